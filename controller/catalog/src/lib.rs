@@ -1,0 +1,14 @@
+//! LEGO sets, the elements they need, and what they sell for.
+
+mod builder;
+mod catalog;
+mod estimate;
+mod prices;
+pub mod rebrickable;
+mod store;
+pub mod table;
+
+pub use builder::{CatalogBuilder, Entry, Role, TooMany};
+pub use catalog::{Catalog, Color, ColorId, Element, ElementId, Line, Part, PartId, Set, SetId, Theme};
+pub use prices::{Price, PriceReport, Prices};
+pub use store::{OpenError, StoreError, stored_path};

@@ -1,0 +1,88 @@
+//! The imported catalogue on disk: a magic line, a version byte, a CRC-32, then the contents in postcard.
+
+use std::{
+    fs,
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use crc::{CRC_32_ISO_HDLC, Crc, Table};
+
+use crate::{Catalog, rebrickable, table::TableError};
+
+const MAGIC: &[u8] = b"setsort catalogue\n";
+const FORMAT_VERSION: u8 = 1;
+static CRC: Crc<u32, Table<16>> = Crc::<u32, Table<16>>::new(&CRC_32_ISO_HDLC);
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct StoreError {
+    path: PathBuf,
+    cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Cause {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("this is neither a catalogue that setsort imported nor a folder of Rebrickable's tables")]
+    Foreign,
+    #[error("the catalogue has format {0}, and this setsort reads format {FORMAT_VERSION}; upgrade it or import again")]
+    Version(u8),
+    #[error("the catalogue is damaged; import it again")]
+    Damaged,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error(transparent)]
+    Stored(#[from] StoreError),
+    #[error(transparent)]
+    Tables(#[from] TableError),
+}
+
+/// Where an import is kept.
+pub fn stored_path(data_dir: &Path) -> PathBuf {
+    data_dir.join("catalog.bin")
+}
+
+impl Catalog {
+    /// Reads a folder of Rebrickable's tables, or a file written by [`Catalog::save`].
+    pub fn open(path: &Path) -> Result<Self, OpenError> {
+        if path.is_dir() {
+            return Ok(rebrickable::import(path)?.catalog);
+        }
+        let loaded = fs::read(path).map_err(Cause::from).and_then(|bytes| decode(&bytes));
+        Ok(loaded.map_err(|cause| StoreError { path: path.to_owned(), cause })?)
+    }
+
+    pub fn save(&self, path: &Path) -> Result<(), StoreError> {
+        let body = postcard::to_stdvec(&self.contents).expect("a catalogue holds nothing that postcard refuses");
+        let bytes = [MAGIC, &[FORMAT_VERSION], &CRC.checksum(&body).to_le_bytes(), &body].concat();
+        replace_file(path, &bytes).map_err(|error| StoreError { path: path.to_owned(), cause: error.into() })
+    }
+}
+
+fn decode(bytes: &[u8]) -> Result<Catalog, Cause> {
+    match bytes.strip_prefix(MAGIC).ok_or(Cause::Foreign)? {
+        [FORMAT_VERSION, a, b, c, d, body @ ..] if CRC.checksum(body) == u32::from_le_bytes([*a, *b, *c, *d]) => {
+            postcard::from_bytes(body).map(Catalog::new).map_err(|_| Cause::Damaged)
+        }
+        [FORMAT_VERSION, ..] | [] => Err(Cause::Damaged),
+        [other, ..] => Err(Cause::Version(*other)),
+    }
+}
+
+/// Leaves the old file or the new one, whenever the power fails.
+fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    // The controller may run as another user than the one who imports.
+    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o644)).tempfile_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! Amounts with a decimal point or a decimal comma. `1,234` means nothing alone, so the whole column decides.
+
+use super::Cell;
+
+#[derive(Debug, Default)]
+pub struct Amounts {
+    read: Vec<Amount>,
+    comma_separated: bool,
+}
+
+#[derive(Debug)]
+struct Amount {
+    text: String,
+    line: u64,
+    with_point: Option<f64>,
+    with_comma: Option<f64>,
+}
+
+impl Amounts {
+    pub fn push(&mut self, cell: Cell) -> Result<(), String> {
+        let text = cell.text()?;
+        let is_unit = |c: char| c.is_whitespace() || "$€£¥".contains(c);
+        let code = |word: &str| word.len() == 3 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+        let digits: String = text.split(is_unit).filter(|word| !code(word)).collect();
+        let digits = digits.replace(['\'', '’'], "");
+        let (with_point, with_comma) = (parse(&digits, '.', ','), parse(&digits, ',', '.'));
+        if with_point.or(with_comma).is_none() {
+            return Err(cell.is_not("a number of zero or more"));
+        }
+        self.comma_separated = cell.comma_separated;
+        self.read.push(Amount { text: text.to_owned(), line: cell.line, with_point, with_comma });
+        Ok(())
+    }
+
+    /// The amounts in the order pushed, or the line of one that could mean two things and a message saying so.
+    pub fn finish(self) -> Result<Vec<f64>, (u64, String)> {
+        let uses_point = self.read.iter().any(|amount| amount.with_comma.is_none());
+        let uses_comma = self.read.iter().any(|amount| amount.with_point.is_none());
+        let value = |amount: &Amount| match (amount.with_point, amount.with_comma) {
+            (Some(point), Some(comma)) if point != comma => match (uses_point, uses_comma) {
+                (true, false) => Ok(point),
+                (false, true) => Ok(comma),
+                // Spreadsheets that write decimal commas do not separate cells by commas.
+                (false, false) if self.comma_separated && !amount.text.contains(',') => Ok(point),
+                _ => Err((
+                    amount.line,
+                    format!("{:?} could be {point} or {comma}; write it with two decimals", amount.text),
+                )),
+            },
+            (point, comma) => Ok(point.or(comma).expect("push refuses what is neither")),
+        };
+        self.read.iter().map(value).collect()
+    }
+}
+
+fn parse(text: &str, decimal_mark: char, group_mark: char) -> Option<f64> {
+    let (whole, fraction) = text.split_once(decimal_mark).unwrap_or((text, ""));
+    let groups: Vec<_> = whole.split(group_mark).collect();
+    let grouped_in_threes = (1..=3).contains(&groups[0].len())
+        && !groups[0].starts_with('0')
+        && groups[1..].iter().all(|group| group.len() == 3);
+    if groups.len() > 1 && !grouped_in_threes {
+        return None;
+    }
+    let plain = format!("{}.{fraction}", groups.concat());
+    plain.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.').then(|| plain.parse().ok())?
+}

@@ -1,0 +1,123 @@
+//! The tub's era, and the loose pieces that no suspect accounts for.
+
+use libm::logf;
+use setsort_catalog::{ElementId, SetId};
+
+use super::tally::{Scene, Tally};
+use crate::knowledge::{Knowledge, RARITY_BANDS};
+
+/// How many sets' worth of evidence it takes to move halfway from the catalogue's spread of years.
+const ERA_PRIOR_SETS: f32 = 2.0;
+const ERA_REACH_YEARS: usize = 5;
+/// Loose pieces come in clumps from one set, so each says less about the era than a set does.
+const ERA_WEIGHT_OF_PIECE: f32 = 0.1;
+const ERA_MOST_FROM_PIECES: f32 = 60.0;
+/// How many pieces it takes to move a band's level halfway from the tub's.
+const BAND_PRIOR_PIECES: f32 = 6.0;
+/// The squared relative error of an element's expected frequency.
+const FREQUENCY_DOUBT: f64 = 0.4;
+/// When part of a set is loose in a tub, about this share of it is.
+const SCRAP_SHARE: f64 = 0.1;
+/// Added to every element's frequency, for misreads and for sets that the catalogue lacks.
+const LEAST_FREQUENCY: f32 = 3e-8;
+
+#[derive(Debug)]
+pub(super) struct Background {
+    /// Turns a year's use of an element into its frequency.
+    piece_weights: Vec<f32>,
+    /// The log of a set's share of all sets in the tub, per unit of its own weight.
+    log_set_weights: Vec<f32>,
+    /// Loose pieces per piece read, against the era's frequencies. Rare pieces get explained sooner than common ones.
+    levels: [f32; RARITY_BANDS],
+    loose_share: f32,
+}
+
+impl Background {
+    pub fn new(knowledge: &Knowledge) -> Self {
+        let levels = [1.0; RARITY_BANDS];
+        let mut background = Self { piece_weights: Vec::new(), log_set_weights: Vec::new(), levels, loose_share: 1.0 };
+        background.set_era(knowledge, &vec![0.0; knowledge.years.len()]);
+        background
+    }
+
+    pub fn frequency(&self, knowledge: &Knowledge, element: ElementId) -> f32 {
+        let uses = knowledge.yearly_use(element).iter();
+        LEAST_FREQUENCY + uses.map(|&(year, used)| used * self.piece_weights[usize::from(year)]).sum::<f32>()
+    }
+
+    /// The share of the pieces read that are loose ones of this element.
+    pub fn loose_frequency(&self, knowledge: &Knowledge, element: ElementId, frequency: f32) -> f32 {
+        self.levels[knowledge.band(element)] * frequency
+    }
+
+    pub fn scene(&self, knowledge: &Knowledge, tally: &Tally, read: f64, seen_share: f64) -> Scene {
+        let mean = read * f64::from(self.loose_frequency(knowledge, tally.element, tally.frequency));
+        let clumping = SCRAP_SHARE * seen_share * f64::from(knowledge.companions(tally.element));
+        Scene { read, loose_mean: mean, loose_excess: mean * (clumping + FREQUENCY_DOUBT * mean) }
+    }
+
+    /// The log of the chance that a set drawn from this tub is `set`.
+    #[inline]
+    pub fn log_share(&self, knowledge: &Knowledge, set: SetId) -> f32 {
+        let profile = knowledge.profiles[set.index()];
+        profile.log_weight + self.log_set_weights[usize::from(profile.year)]
+    }
+
+    pub fn loose_share(&self) -> f32 {
+        self.loose_share
+    }
+
+    /// One step of expectation-maximisation, from the loose pieces and the sets suspected with their weights.
+    pub fn learn(
+        &mut self,
+        knowledge: &Knowledge,
+        tallies: &[Tally],
+        suspected: impl Iterator<Item = (SetId, f32)>,
+        read: f32,
+    ) {
+        let (mut by_year, mut by_band) = (vec![0.0; knowledge.years.len()], [0.0; RARITY_BANDS]);
+        for tally in tallies.iter().filter(|tally| tally.loose > 0.01) {
+            by_band[knowledge.band(tally.element)] += tally.loose;
+            let scale = tally.loose / self.frequency(knowledge, tally.element);
+            for &(year, used) in knowledge.yearly_use(tally.element) {
+                by_year[usize::from(year)] += scale * used * self.piece_weights[usize::from(year)];
+            }
+        }
+        let loose: f32 = by_band.iter().sum();
+        let weight = ERA_WEIGHT_OF_PIECE.min(ERA_MOST_FROM_PIECES / loose.max(1.0));
+        by_year.iter_mut().for_each(|count| *count *= weight);
+        for (set, weight) in suspected {
+            by_year[usize::from(knowledge.profiles[set.index()].year)] += weight;
+        }
+        self.set_era(knowledge, &by_year);
+
+        self.loose_share = ((loose + BAND_PRIOR_PIECES) / (read + BAND_PRIOR_PIECES)).min(1.0);
+        for (band, level) in self.levels.iter_mut().enumerate() {
+            let years = knowledge.years.iter().zip(&self.piece_weights);
+            let expected = read * years.map(|(year, weight)| year.pieces_by_band[band] * weight).sum::<f32>();
+            *level = (by_band[band] + BAND_PRIOR_PIECES * self.loose_share) / (expected + BAND_PRIOR_PIECES);
+        }
+    }
+
+    fn set_era(&mut self, knowledge: &Knowledge, found_by_year: &[f32]) {
+        let years = &knowledge.years;
+        let all_sets = years.iter().map(|year| year.set_weight).sum::<f32>().max(1e-9);
+        let boost = |year: usize| {
+            let (mut found, mut usual) = (0.0, 0.01);
+            for near in year.saturating_sub(ERA_REACH_YEARS)..years.len().min(year + ERA_REACH_YEARS + 1) {
+                let closeness = 1.0 - near.abs_diff(year) as f32 / (ERA_REACH_YEARS + 1) as f32;
+                found += closeness * found_by_year[near];
+                usual += closeness * years[near].set_weight / all_sets;
+            }
+            ERA_PRIOR_SETS + found / usual
+        };
+        let boosts: Vec<_> = (0..years.len()).map(boost).collect();
+        let (mut sets, mut pieces) = (1e-9, 1e-9);
+        for (year, boost) in years.iter().zip(&boosts) {
+            sets += boost * year.set_weight;
+            pieces += boost * year.pieces_by_band.iter().sum::<f32>();
+        }
+        self.piece_weights = boosts.iter().map(|boost| boost / pieces).collect();
+        self.log_set_weights = boosts.iter().map(|boost| logf(boost / sets)).collect();
+    }
+}

@@ -1,0 +1,106 @@
+//! How many pieces the tub holds. The weight gives a guess; whole sets correct it, since each has shown
+//! the same share of itself as the tub has.
+
+use libm::{expf, logf};
+
+use super::levels::{LEVELS, USUAL, completeness};
+
+const GRID: usize = 96;
+pub(super) const QUANTILES: usize = 7;
+/// Spreads of the logarithm of the size: a usual guess, the odd bad one, and none.
+const GUESS_SPREAD: f32 = 0.16;
+const BAD_GUESS_SPREAD: f32 = 0.7;
+const BAD_GUESS_CHANCE: f32 = 0.06;
+const UNGUESSED_SPREAD: f32 = 1.2;
+const UNGUESSED_SIZE: f32 = 4000.0;
+
+/// What one set says: the log of the share of itself that it has shown, with its variance.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Witness {
+    pub log_shown: f32,
+    pub variance: f32,
+}
+
+#[derive(Debug)]
+pub(super) struct Extent {
+    guess: Option<f32>,
+    counted: bool,
+    /// Evenly spaced quantiles of the size, smallest first.
+    sizes: [f32; QUANTILES],
+}
+
+impl Extent {
+    pub fn new(guess: Option<u32>) -> Self {
+        let guess = guess.filter(|&pieces| pieces > 0).map(|pieces| pieces as f32);
+        let mut extent = Self { guess, counted: false, sizes: [guess.unwrap_or(UNGUESSED_SIZE); QUANTILES] };
+        extent.learn(1.0, 1.0, &[]);
+        extent
+    }
+
+    pub fn size(&self) -> f32 {
+        self.sizes[QUANTILES / 2]
+    }
+
+    /// The share of the tub that `pieces` are, at each quantile.
+    pub fn shares(&self, pieces: f32) -> [f32; QUANTILES] {
+        self.sizes.map(|size| (pieces / size).min(1.0))
+    }
+
+    /// The whole tub has gone by.
+    pub fn count(&mut self, fed: f32) {
+        (self.counted, self.sizes) = (true, [fed.max(1.0); QUANTILES]);
+    }
+
+    pub fn learn(&mut self, fed: f32, read: f32, witnesses: &[Witness]) {
+        if self.counted {
+            return;
+        }
+        let reach = (3.0 * logf(self.sizes[QUANTILES - 1] / self.sizes[0])).max(if fed > 1.0 { 1.0 } else { 3.0 });
+        let centre = logf(self.size().max(fed));
+        let low = (centre - reach).max(logf(fed));
+        let step = (centre + reach - low) / GRID as f32;
+        let log_size = |point: f32| low + step * point;
+
+        let levels: [_; LEVELS] = std::array::from_fn(|level| {
+            let width = logf(completeness(level, 0.0) / completeness(level, 1.0));
+            (logf(completeness(level, 0.5)), (width * width + step * step) / 4.0)
+        });
+        let mut weights: [f32; GRID] = std::array::from_fn(|point| self.prior(log_size(point as f32 + 0.5)));
+        for witness in witnesses {
+            let spreads = levels.map(|(_, variance)| (witness.variance + variance).sqrt());
+            for (point, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
+                let log_completeness = witness.log_shown - (logf(read) - log_size(point as f32 + 0.5));
+                let fits =
+                    (0..LEVELS).map(|level| USUAL[level] * bell(log_completeness - levels[level].0, spreads[level]));
+                // The floor allows for two copies of a set taken for one.
+                *weight *= 0.01 + fits.sum::<f32>();
+            }
+            let largest = weights.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+            weights
+                .iter_mut()
+                .for_each(|weight| *weight = if *weight < 1e-9 * largest { 0.0 } else { *weight / largest });
+        }
+
+        let total: f32 = weights.iter().sum();
+        let (mut point, mut below) = (0, 0.0);
+        for (rank, size) in self.sizes.iter_mut().enumerate() {
+            let wanted = total * (rank as f32 + 0.5) / QUANTILES as f32;
+            while point + 1 < GRID && below + weights[point] < wanted {
+                below += weights[point];
+                point += 1;
+            }
+            *size = expf(log_size(point as f32 + ((wanted - below) / weights[point]).clamp(0.0, 1.0)));
+        }
+    }
+
+    fn prior(&self, log_size: f32) -> f32 {
+        let unguessed = bell(log_size - logf(UNGUESSED_SIZE), UNGUESSED_SPREAD) + 1e-4;
+        let Some(error) = self.guess.map(|guess| log_size - logf(guess)) else { return unguessed };
+        bell(error, GUESS_SPREAD) + BAD_GUESS_CHANCE * (bell(error, BAD_GUESS_SPREAD) + 0.05 * unguessed)
+    }
+}
+
+fn bell(distance: f32, spread: f32) -> f32 {
+    let z = distance / spread;
+    if z.abs() > 5.0 { 0.0 } else { expf(-0.5 * z * z) / spread }
+}

@@ -1,0 +1,201 @@
+//! What the tub holds, as far as the first pass has shown. `docs/inference.md` explains the model.
+
+mod background;
+mod counts;
+mod evidence;
+mod extent;
+mod fit;
+pub(crate) mod levels;
+mod prior;
+mod refine;
+mod screen;
+mod search;
+mod suspect;
+mod tally;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use rustc_hash::FxHashMap;
+use setsort_catalog::{ElementId, SetId};
+
+use self::{
+    evidence::Evidence,
+    extent::{Extent, Witness},
+    fit::Fitter,
+    levels::{ByLevel, LEVELS, NOTICED_AT},
+    prior::ShownPrior,
+    refine::Agenda,
+    screen::Screen,
+};
+pub(crate) use self::{
+    evidence::UNLISTED_FREQUENCY,
+    suspect::{Alternative, Suspect, SuspectId},
+};
+use crate::{
+    Knowledge,
+    knowledge::SizeClass,
+    look::{Identity, Look},
+};
+
+/// More sets than this add little to the estimate of the tub's size.
+const MAX_WITNESSES: usize = 24;
+
+#[derive(Debug)]
+pub(crate) struct Belief {
+    evidence: Evidence,
+    suspects: BTreeMap<SuspectId, Suspect>,
+    suspects_made: u32,
+    /// The suspects that each set is an alternative of.
+    members: FxHashMap<SetId, Vec<SuspectId>>,
+    /// For each set, the screen score that it must beat to be proposed again, and the count at which that lapses.
+    rebuffs: Vec<(f32, f32)>,
+    extent: Extent,
+    /// The expected number of sets in the tub at each level.
+    rates: ByLevel,
+    prior: ShownPrior,
+    screen: Screen,
+    fitter: Fitter,
+    agenda: Agenda,
+    changed: BTreeSet<SuspectId>,
+    /// Counts roughly a unit for each few arithmetic steps.
+    work: usize,
+}
+
+impl Belief {
+    pub fn new(knowledge: Arc<Knowledge>, size_guess: Option<u32>) -> Self {
+        let (extent, sets) = (Extent::new(size_guess), knowledge.profiles.len());
+        let rates = levels::rates(&knowledge, extent.size(), 0.0, &[0.0; LEVELS]);
+        Self {
+            evidence: Evidence::new(knowledge),
+            suspects: BTreeMap::new(),
+            suspects_made: 0,
+            members: FxHashMap::default(),
+            rebuffs: vec![(0.0, 0.0); sets],
+            prior: ShownPrior::new(extent.shares(1.0), &rates),
+            extent,
+            rates,
+            screen: Screen::new(sets),
+            fitter: Fitter::default(),
+            agenda: Agenda::default(),
+            changed: BTreeSet::new(),
+            work: 0,
+        }
+    }
+
+    /// Counts a piece. Pieces are numbered from 0 in the order they come.
+    pub fn observe(&mut self, look: &Look) {
+        self.evidence.add(look);
+    }
+
+    /// What a piece may be: each element with its probability, and how often it was expected.
+    pub fn candidates(&self, piece: usize) -> impl Iterator<Item = (ElementId, f32, f32)> {
+        self.evidence.candidates(piece)
+    }
+
+    /// Replaces `identity` by what the piece is now thought to be.
+    pub fn update_identity(&self, piece: usize, identity: &mut Identity) {
+        identity.elements.clear();
+        identity.elements.extend(self.candidates(piece).map(|(element, probability, _)| (element, probability)));
+    }
+
+    /// The whole tub has gone by, so its size is known.
+    pub fn close(&mut self) {
+        self.extent.count(self.evidence.fed() as f32);
+        self.settle();
+    }
+
+    pub fn suspects(&self) -> &BTreeMap<SuspectId, Suspect> {
+        &self.suspects
+    }
+
+    /// The suspects that were reviewed or dropped since the last call.
+    pub fn take_changed(&mut self) -> BTreeSet<SuspectId> {
+        std::mem::take(&mut self.changed)
+    }
+
+    pub fn tub_size(&self) -> f32 {
+        self.extent.size().max(self.evidence.fed() as f32)
+    }
+
+    /// The share of the tub that has gone by.
+    pub fn progress(&self) -> f32 {
+        let shares = self.extent.shares(self.evidence.fed() as f32);
+        shares.iter().sum::<f32>() / shares.len() as f32
+    }
+
+    /// The share of pieces that the camera identifies.
+    pub fn read_rate(&self) -> f32 {
+        (self.evidence.read as f32 + 20.0) / (self.evidence.fed() as f32 + 20.0)
+    }
+
+    /// The chance that a piece not yet identified is `element`.
+    pub fn next_frequency(&mut self, element: ElementId) -> f32 {
+        self.evidence.next_frequency(element) as f32
+    }
+
+    /// The element's share of all pieces of the tub's era.
+    pub fn usual_frequency(&self, element: ElementId) -> f32 {
+        let tally = self.evidence.find(element).map(|index| &self.evidence.tallies[index]);
+        let known = tally.filter(|tally| tally.sighted).map(|tally| tally.frequency);
+        known.unwrap_or_else(|| self.evidence.background.frequency(self.knowledge(), element))
+    }
+
+    /// The share of the tub that no suspect accounts for.
+    pub fn loose_share(&self) -> f32 {
+        self.evidence.background.loose_share()
+    }
+
+    /// How many nearly whole sets of each size, largest first, the tub holds that have not been noticed yet.
+    pub fn unnoticed_sets(&self) -> impl Iterator<Item = (SizeClass, f32)> {
+        let (whole, progress) = (self.rates[..4].iter().sum::<f32>(), self.progress());
+        let unnoticed = move |class: &SizeClass| whole * class.share * levels::unnoticed(progress * class.size);
+        self.knowledge().size_classes.iter().map(move |class| (*class, unnoticed(class)))
+    }
+
+    fn knowledge(&self) -> &Knowledge {
+        &self.evidence.knowledge
+    }
+
+    /// Moves the priors along with the pass.
+    fn advance(&mut self) {
+        let shares = self.extent.shares(self.evidence.now() as f32);
+        let read_share = shares[shares.len() / 2];
+        self.evidence.read_share = read_share.into();
+        self.prior = ShownPrior::new(shares, &self.rates);
+        self.screen.set_lanes(read_share, &self.rates);
+        self.work += 3000;
+    }
+
+    /// Learns from the suspects what kind of tub this is: its size, its era, and how whole its sets are.
+    fn learn(&mut self) {
+        let (fed, now) = (self.evidence.fed() as f32, self.evidence.now() as f32);
+        let sure = self.suspects.values().filter(|suspect| suspect.existence() > 0.9);
+        let mut witnesses: Vec<_> = sure.filter_map(|suspect| witness(suspect, now)).collect();
+        witnesses.sort_by(|a, b| a.variance.total_cmp(&b.variance));
+        witnesses.truncate(MAX_WITNESSES);
+        self.extent.learn(fed.max(1.0), now, &witnesses);
+
+        let alternatives = || self.suspects.values().flat_map(|suspect| &suspect.alternatives);
+        let mut found = [0.0; LEVELS];
+        for alternative in alternatives().filter(|alternative| alternative.fit.pieces >= NOTICED_AT) {
+            found.iter_mut().zip(alternative.levels()).for_each(|(sum, level)| *sum += alternative.probability * level);
+        }
+        self.rates = levels::rates(self.knowledge(), self.tub_size(), now / self.tub_size(), &found);
+
+        let Evidence { knowledge, background, tallies, .. } = &mut self.evidence;
+        background.learn(knowledge, tallies, alternatives().map(|a| (a.set, a.probability)), now);
+        self.work += 5000 + 2000 * witnesses.len() + 10 * tallies.len();
+    }
+}
+
+fn witness(suspect: &Suspect, now: f32) -> Option<Witness> {
+    let shape = suspect.lead().fit.shape;
+    let then = (shape.shown / shape.trials).min(1.0);
+    (shape.shown >= 5.0).then(|| Witness {
+        log_shown: libm::logf(then * now / suspect.schedule.reviewed_at),
+        variance: (1.0 - then * suspect.schedule.reviewed_at / now) / shape.shown,
+    })
+}

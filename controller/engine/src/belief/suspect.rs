@@ -1,0 +1,138 @@
+//! A suspect is one set that may be in the tub, with the alternatives that could explain the same pieces.
+
+use libm::expf;
+use setsort_catalog::{ElementId, SetId};
+
+use super::{
+    evidence::Evidence,
+    fit::Fit,
+    levels::{ByLevel, LEVELS, PRESENT, completeness},
+    tally::Claim,
+};
+
+pub(super) const MAX_ALTERNATIVES: usize = 8;
+const LEAST_KEPT: f32 = 0.002;
+/// Less likely alternatives are kept, but claim no pieces.
+const LEAST_CLAIMING: f32 = 0.01;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct SuspectId(pub(super) u32);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Alternative {
+    pub set: SetId,
+    /// That the suspect exists and is this set, if only a scrap of it.
+    pub probability: f32,
+    pub(super) pace: f32,
+    pub(super) fit: Fit,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Suspect {
+    /// Likeliest first.
+    pub alternatives: Vec<Alternative>,
+    pub(super) claims: Vec<(u32, Claim)>,
+    pub(super) schedule: Schedule,
+}
+
+/// When a suspect is next worth a look.
+#[derive(Debug, Default)]
+pub(super) struct Schedule {
+    pub queued: bool,
+    /// The number of pieces read at its last review.
+    pub reviewed_at: f32,
+    /// How much has been seen since then that bears on it.
+    pub news: f32,
+    /// The number of pieces it accounted for when rivals were last sought.
+    pub searched_at: f32,
+}
+
+impl Alternative {
+    pub(super) fn new(set: SetId, pace: f32) -> Self {
+        Self { set, probability: 0.0, pace, fit: Fit::default() }
+    }
+
+    /// The probability of each level of completeness, if it is this set.
+    pub fn levels(&self) -> &ByLevel {
+        &self.fit.posterior.levels
+    }
+
+    /// How many of the pieces read were its own, at its last review.
+    pub fn pieces(&self) -> f32 {
+        self.fit.pieces
+    }
+
+    /// That the set itself went into the tub, not just a scrap of it.
+    pub fn present(&self) -> f32 {
+        self.probability * self.levels()[..PRESENT].iter().sum::<f32>()
+    }
+
+    pub fn completeness_if_present(&self) -> f32 {
+        let weighted = (0..LEVELS).take(PRESENT).map(|level| self.levels()[level] * completeness(level, 0.5));
+        weighted.sum::<f32>() / self.levels()[..PRESENT].iter().sum::<f32>().max(1e-30)
+    }
+}
+
+impl Suspect {
+    /// The probability that it is any of its alternatives.
+    pub fn existence(&self) -> f32 {
+        self.alternatives.iter().map(|alternative| alternative.probability).sum()
+    }
+
+    /// The probability that it is more than a scrap of any of them.
+    pub fn present(&self) -> f32 {
+        self.alternatives.iter().map(Alternative::present).sum()
+    }
+
+    pub fn lead(&self) -> &Alternative {
+        &self.alternatives[0]
+    }
+
+    /// Turns the alternatives' log-odds, in their order, into probabilities, and drops the hopeless.
+    pub(super) fn weigh(&mut self, log_odds: &[f32]) {
+        let top = log_odds.iter().copied().fold(0.0, f32::max);
+        let total = expf(-top) + log_odds.iter().map(|odds| expf(odds - top)).sum::<f32>();
+        for (alternative, odds) in self.alternatives.iter_mut().zip(log_odds) {
+            alternative.probability = expf(odds - top) / total;
+        }
+        self.alternatives.retain(|alternative| alternative.probability >= LEAST_KEPT);
+        self.alternatives.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+        self.alternatives.truncate(MAX_ALTERNATIVES);
+    }
+
+    pub(super) fn withdraw_claims(&mut self, evidence: &mut Evidence) {
+        for (tally, claim) in self.claims.drain(..) {
+            evidence.tallies[tally as usize].withdraw_claim(&claim);
+        }
+    }
+
+    pub(super) fn make_claims(&mut self, id: SuspectId, evidence: &mut Evidence) {
+        let mut lines: Vec<(ElementId, f32, Claim)> = Vec::new();
+        for alternative in self.alternatives.iter().filter(|alternative| alternative.probability >= LEAST_CLAIMING) {
+            let Alternative { set, probability, pace, ref fit } = *alternative;
+            for (line, ratio) in evidence.knowledge.catalog.set(set).lines.iter().zip(&fit.line_ratios) {
+                // Dividing by the line's own ratio leaves what the other elements say.
+                let claim =
+                    Claim { suspect: id, needs: line.needs, spares: line.spares, weight: probability / ratio, pace };
+                lines.push((line.element, probability, claim));
+            }
+        }
+        lines.sort_by_key(|(element, _, claim)| (*element, claim.needs));
+
+        for holding in lines.chunk_by(|a, b| a.0 == b.0) {
+            let lacking = (1.0 - holding.iter().map(|line| line.1).sum::<f32>()).max(0.0);
+            let total = lacking + holding.iter().map(|line| line.2.weight).sum::<f32>();
+            for same in holding.chunk_by(|a, b| a.2.needs == b.2.needs) {
+                let weight: f32 = same.iter().map(|line| line.2.weight).sum();
+                let pace = same.iter().map(|line| line.2.weight / weight * line.2.pace).sum();
+                let claim = Claim { weight: weight / total, pace, ..same[0].2 };
+                // A piece that brought the suspect about keeps a claim, however weak, to show whose it may be.
+                if claim.weight >= 0.5 * LEAST_CLAIMING || same[0].2.weight < 0.5 * same[0].1 {
+                    let tally = evidence.find_or_add(same[0].0);
+                    evidence.tallies[tally].add_claim(claim);
+                    self.claims.push((tally as u32, claim));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! The evidence on one element: the pieces that may be it, and the suspects that may account for them.
+
+use setsort_catalog::ElementId;
+
+use super::{
+    SuspectId,
+    counts::{Clumped, MAX_EXACT, MAX_SHOWN, Saddlepoint, Series, add_binomial, convolve},
+};
+
+/// An element with more pieces or sightings than this is common, and no longer handled exactly.
+const MAX_RARE_COUNT: f64 = 7.0;
+const MAX_RARE_SIGHTINGS: usize = 48;
+/// The chance that a spare is still with its set.
+const SPARES_KEPT: f64 = 0.6;
+/// Keeps a suspect from being so sure that a count looks impossible.
+const LEAST_DOUBT: f64 = 1e-7;
+
+/// A suspect's word on an element, from its other elements alone, so that no piece is counted twice.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Claim {
+    pub suspect: SuspectId,
+    pub needs: u16,
+    pub spares: u16,
+    /// The probability that the suspect holds this many. A suspect's claims on one element exclude each other.
+    pub weight: f32,
+    /// The share of the set shown, per piece read: unlike the share itself, it keeps as the pass goes on.
+    pub pace: f32,
+}
+
+/// The moment at which a count is judged.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scene {
+    pub read: f64,
+    pub loose_mean: f64,
+    pub loose_excess: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct Tally {
+    pub element: ElementId,
+    /// The expected number of pieces read that are this element.
+    pub count: f64,
+    /// How many of them no suspect accounts for.
+    pub loose: f32,
+    /// Its share of all pieces of the tub's era.
+    pub frequency: f32,
+    pub sighted: bool,
+    pooled: Pooled,
+    pub rare: Option<Rare>,
+}
+
+/// The exact record, kept while an element is rare in the tub.
+#[derive(Debug)]
+pub(super) struct Rare {
+    pub claims: Vec<Claim>,
+    /// Positions in the belief's sightings.
+    pub sightings: Vec<u32>,
+    /// The likelihood of the looks, if exactly this many of them were the element.
+    likelihood: Series,
+}
+
+/// Sums over the claims, per piece read or its square.
+#[derive(Debug, Default)]
+struct Pooled {
+    sure_mean: f64,
+    sure_square: f64,
+    unsure_mean: f64,
+    unsure_excess: f64,
+    spare_mean: f64,
+}
+
+impl Tally {
+    pub fn new(element: ElementId) -> Self {
+        let rare = Rare { claims: Vec::new(), sightings: Vec::new(), likelihood: no_sightings() };
+        let pooled = Pooled::default();
+        Self { element, count: 0.0, loose: 0.0, frequency: 0.0, sighted: false, pooled, rare: Some(rare) }
+    }
+
+    pub fn add_claim(&mut self, claim: Claim) {
+        self.pooled.add(&claim, 1.0);
+        if let Some(rare) = self.rare.as_mut().filter(|_| claim.needs > 0) {
+            rare.claims.push(claim);
+        }
+    }
+
+    pub fn withdraw_claim(&mut self, claim: &Claim) {
+        self.pooled.add(claim, -1.0);
+        if let Some(rare) = &mut self.rare {
+            rare.claims.retain(|kept| kept.suspect != claim.suspect);
+        }
+    }
+
+    /// `odds` is how much likelier the look is if the piece is this element, per unit of the element's rate.
+    pub fn add_sighting(&mut self, sighting: u32, odds: f64) {
+        self.sighted = true;
+        self.rare.take_if(|rare| self.count > MAX_RARE_COUNT || rare.sightings.len() >= MAX_RARE_SIGHTINGS);
+        if let Some(rare) = &mut self.rare {
+            rare.sightings.push(sighting);
+            let last = rare.last();
+            include(&mut rare.likelihood, last, odds);
+        }
+    }
+
+    /// Appends P(n - x) / P(n - x + 1) for x from 1 to at most `most`, where n is the count and P is what
+    /// the tub would show without a set under test. These are all that the test needs to know of the element.
+    pub fn push_steps(&self, scene: Scene, most: u16, steps: &mut Vec<f64>) {
+        let Some(rare) = &self.rare else {
+            let saddlepoint = self.saddlepoint(scene);
+            let counts = (0..most).map(|x| self.count - f64::from(x)).take_while(|&count| count > 0.05);
+            return steps.extend(counts.map(|count| saddlepoint.step_down(count)));
+        };
+        let (last, others) = (rare.last(), self.others(rare, scene, rare.last()));
+        let without = |x: usize| (x..=last).map(|n| rare.likelihood[n] * others[n - x]).sum::<f64>().max(1e-300);
+        let mut above = without(0);
+        for x in 1..=last.min(most.into()) {
+            let below = without(x);
+            steps.push((below / above).min(1e12));
+            above = below;
+        }
+    }
+
+    /// How many pieces like the next one to expect among those read: its prior, up to a factor common to all.
+    pub fn next_rate(&self, scene: Scene) -> f64 {
+        let Some(rare) = &self.rare else { return self.rate_without(scene, 0.0) };
+        let (last, others) = (rare.last(), self.others(rare, scene, rare.last() + 1));
+        let (mut more, mut same) = (0.0, 1e-300);
+        for n in 0..=last {
+            more += rare.likelihood[n] * others[n + 1] * (n + 1) as f64;
+            same += rare.likelihood[n] * others[n];
+        }
+        (more / same).max(1e-12)
+    }
+
+    /// For a common element, the rate that a piece already counted with `share` would have met had it come last.
+    pub fn rate_without(&self, scene: Scene, share: f64) -> f64 {
+        let count = (self.count - share).max(0.0) + 1.0;
+        count / self.saddlepoint(scene).step_down(count)
+    }
+
+    /// Takes each sighting's current odds and replaces them by the rate that it would have met had it come last.
+    pub fn exchange(&mut self, scene: Scene, odds_then_rates: &mut [f64]) {
+        let Some(rare) = &self.rare else { return };
+        let last = rare.last();
+        let others = self.others(rare, scene, last + 1);
+        let mut likelihood = no_sightings();
+        let mut before = Vec::with_capacity(odds_then_rates.len());
+        for &odds in odds_then_rates.iter() {
+            before.push(likelihood);
+            include(&mut likelihood, last, odds);
+        }
+        // `after[n]`: how well the later sightings and the tub agree, if `n` of the earlier ones are the element.
+        let mut after = others;
+        for (slot, before) in odds_then_rates.iter_mut().zip(&before).rev() {
+            let (odds, mut more, mut same) = (*slot, 0.0, 1e-300);
+            for n in 0..=last {
+                let one_more = after[n + 1] * (n + 1) as f64;
+                more += before[n] * one_more;
+                same += before[n] * after[n];
+                after[n] = (after[n] + odds * one_more) / (1.0 + odds);
+            }
+            after[last + 1] /= 1.0 + odds;
+            *slot = (more / same).max(1e-12);
+        }
+        self.rare.as_mut().expect("checked above").likelihood = likelihood;
+    }
+
+    /// How many of the pieces counted come from no suspect.
+    pub fn expected_loose(&self, scene: Scene) -> f64 {
+        let clumped_mean = self.clumped_mean(scene);
+        let Some(rare) = &self.rare else {
+            let unsure = scene.read * self.pooled.unsure_mean.max(0.0);
+            return self.saddlepoint(scene).clumped_part(self.count) * scene.loose_mean / (clumped_mean + unsure);
+        };
+        let last = rare.last();
+        let clumped = Clumped::new(clumped_mean, scene.loose_excess).series(last);
+        let claimed = claimed(&rare.claims, scene, no_sightings(), last);
+        let (mut weighted, mut total) = (0.0, 1e-300);
+        for n in 0..=last {
+            for loose in 0..=n {
+                let term = rare.likelihood[n] * clumped[loose] * claimed[n - loose];
+                (weighted, total) = (weighted + term * loose as f64, total + term);
+            }
+        }
+        weighted / total * scene.loose_mean / clumped_mean
+    }
+
+    fn clumped_mean(&self, scene: Scene) -> f64 {
+        scene.loose_mean + scene.read * self.pooled.spare_mean.max(0.0)
+    }
+
+    fn others(&self, rare: &Rare, scene: Scene, last: usize) -> Series {
+        claimed(&rare.claims, scene, Clumped::new(self.clumped_mean(scene), scene.loose_excess).series(last), last)
+    }
+
+    fn saddlepoint(&self, scene: Scene) -> Saddlepoint {
+        let Pooled { sure_mean, sure_square, unsure_mean, unsure_excess, .. } = self.pooled;
+        let mean = self.clumped_mean(scene) + scene.read * unsure_mean.max(0.0);
+        let clumped = Clumped::new(mean, scene.loose_excess + scene.read * scene.read * unsure_excess.max(0.0));
+        if sure_mean * scene.read < 1e-6 || sure_square <= 0.0 {
+            return Saddlepoint { trials: 0.0, odds: 0.0, clumped };
+        }
+        let p = (scene.read * sure_square / sure_mean).min(MAX_SHOWN);
+        Saddlepoint { trials: sure_mean * sure_mean / sure_square, odds: p / (1.0 - p), clumped }
+    }
+}
+
+impl Rare {
+    fn last(&self) -> usize {
+        self.sightings.len().min(MAX_EXACT)
+    }
+}
+
+impl Pooled {
+    fn add(&mut self, claim: &Claim, sign: f64) {
+        let (weight, needs, pace) = (sign * f64::from(claim.weight), f64::from(claim.needs), f64::from(claim.pace));
+        self.spare_mean += weight * SPARES_KEPT * f64::from(claim.spares) * pace;
+        if claim.weight >= 0.5 {
+            self.sure_mean += weight * needs * pace;
+            self.sure_square += weight * needs * pace * pace;
+        } else {
+            self.unsure_mean += weight * needs * pace;
+            self.unsure_excess += weight * needs * (needs - 1.0) * pace * pace;
+        }
+    }
+}
+
+fn no_sightings() -> Series {
+    let mut series = Series::default();
+    series[0] = 1.0;
+    series
+}
+
+/// The factor `n` is there because `n` pieces of one element can have come in any order.
+fn include(likelihood: &mut Series, last: usize, odds: f64) {
+    let scale = 1.0 / (1.0 + odds);
+    for n in (1..=last).rev() {
+        likelihood[n] = scale * (likelihood[n] + odds * n as f64 * likelihood[n - 1]);
+    }
+    likelihood[0] *= scale;
+}
+
+/// The distribution of `start`'s count plus what the suspects show.
+fn claimed(claims: &[Claim], scene: Scene, mut start: Series, last: usize) -> Series {
+    for alternatives in claims.chunk_by(|a, b| a.suspect == b.suspect) {
+        let (mut shown, mut absent, mut most) = (Series::default(), 1.0, 0);
+        for claim in alternatives {
+            let p = (f64::from(claim.pace) * scene.read).min(MAX_SHOWN);
+            add_binomial(&mut shown, last, claim.weight.into(), claim.needs, p);
+            absent -= f64::from(claim.weight);
+            most = most.max(usize::from(claim.needs));
+        }
+        shown[0] += absent.max(LEAST_DOUBT);
+        convolve(&mut start, &shown, most.min(last), last);
+    }
+    start
+}

@@ -1,0 +1,233 @@
+//! What is known before any tub: the catalogue, indexed for inference, with prices and costs.
+
+use std::ops::Range;
+
+use libm::logf;
+use setsort_catalog::{Catalog, ElementId, Prices, SetId};
+
+use crate::Economics;
+
+/// Elements are banded by how many sets hold them: 1, 2 to 3, 4 to 7, and so on.
+pub(crate) const RARITY_BANDS: usize = 10;
+/// Sets of this size turn up in tubs half as often as small ones.
+const RARELY_OWNED_SIZE: f32 = 1500.0;
+const SIZE_CLASS_RATIO: f32 = 1.4;
+
+#[derive(Debug)]
+pub struct Knowledge {
+    pub catalog: Catalog,
+    pub prices: Prices,
+    pub economics: Economics,
+    pub(crate) profiles: Vec<Profile>,
+    pub(crate) years: Vec<Year>,
+    pub(crate) size_classes: Vec<SizeClass>,
+    elements: Vec<ElementUse>,
+    holder_groups: Vec<HolderGroup>,
+    holders: Vec<SetId>,
+    yearly_use: Vec<(u16, f32)>,
+}
+
+/// A set in the few numbers that screening reads.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Profile {
+    pub size: f32,
+    /// How often it turns up, against other sets of its year. Zero if it is not looked for.
+    pub weight: f32,
+    pub log_weight: f32,
+    /// A position in [`Knowledge::years`].
+    pub year: u16,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Year {
+    pub set_weight: f32,
+    pub pieces_by_band: [f32; RARITY_BANDS],
+}
+
+/// The sets of about one size.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SizeClass {
+    pub share: f32,
+    pub size: f32,
+    pub price: f32,
+}
+
+/// The sets that need the same number of an element.
+#[derive(Clone, Debug)]
+struct HolderGroup {
+    needs: u16,
+    holders: Range<u32>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct ElementUse {
+    groups: Range<u32>,
+    years: Range<u32>,
+    holders: u32,
+    /// Besides one piece of this element, how many more its set holds, on average.
+    companions: f32,
+}
+
+impl Knowledge {
+    /// `economics` must have passed its [`check`](Economics::check).
+    pub fn new(catalog: Catalog, prices: Prices, economics: Economics) -> Self {
+        let profiles = profiles(&catalog, &prices, &economics);
+        let years = vec![Year::default(); profiles.iter().map(|p| usize::from(p.year) + 1).max().unwrap_or(1)];
+        let mut knowledge = Self {
+            size_classes: size_classes(&catalog, &prices, &profiles),
+            elements: Vec::with_capacity(catalog.elements().len()),
+            holder_groups: Vec::new(),
+            holders: Vec::new(),
+            yearly_use: Vec::new(),
+            catalog,
+            prices,
+            economics,
+            profiles,
+            years,
+        };
+        for profile in &knowledge.profiles {
+            knowledge.years[usize::from(profile.year)].set_weight += profile.weight;
+        }
+        let (starts, mut uses) = uses_by_element(&knowledge.catalog);
+        for span in starts.windows(2) {
+            knowledge.index_element(&mut uses[span[0]..span[1]]);
+        }
+        knowledge
+    }
+
+    fn index_element(&mut self, uses: &mut [Use]) {
+        let (first_group, first_holder) = (self.holder_groups.len() as u32, self.holders.len() as u32);
+        uses.sort_unstable_by_key(|used| (used.needs, used.set));
+        for same in uses.chunk_by(|a, b| a.needs == b.needs).filter(|same| same[0].needs > 0) {
+            let start = self.holders.len() as u32;
+            self.holders.extend(same.iter().map(|used| used.set).filter(|set| self.profiles[set.index()].weight > 0.0));
+            if self.holders.len() as u32 > start {
+                self.holder_groups
+                    .push(HolderGroup { needs: same[0].needs, holders: start..self.holders.len() as u32 });
+            }
+        }
+        let holders = self.holders.len() as u32 - first_holder;
+
+        let first_year = self.yearly_use.len() as u32;
+        let (mut pieces, mut pairs) = (0.0, 0.0);
+        uses.sort_unstable_by_key(|used| (self.profiles[used.set.index()].year, used.set));
+        for used in uses.iter() {
+            let profile = self.profiles[used.set.index()];
+            let in_box = f32::from(used.needs) + f32::from(used.spares);
+            let amount = in_box * ownership(profile.size);
+            (pieces, pairs) = (pieces + amount, pairs + amount * (in_box - 1.0));
+            self.years[usize::from(profile.year)].pieces_by_band[band(holders)] += amount;
+            match self.yearly_use[first_year as usize..].last_mut() {
+                Some((year, total)) if *year == profile.year => *total += amount,
+                _ => self.yearly_use.push((profile.year, amount)),
+            }
+        }
+        self.elements.push(ElementUse {
+            groups: first_group..self.holder_groups.len() as u32,
+            years: first_year..self.yearly_use.len() as u32,
+            holders,
+            companions: pairs / pieces,
+        });
+    }
+
+    /// The sets that need `element`, grouped by how many they need, fewest first.
+    pub(crate) fn holders(&self, element: ElementId) -> impl DoubleEndedIterator<Item = (u16, &[SetId])> {
+        let groups = slice(&self.holder_groups, &self.elements[element.index()].groups);
+        groups.iter().map(|group| (group.needs, slice(&self.holders, &group.holders)))
+    }
+
+    pub(crate) fn holder_count(&self, element: ElementId) -> usize {
+        self.elements[element.index()].holders as usize
+    }
+
+    pub(crate) fn band(&self, element: ElementId) -> usize {
+        band(self.elements[element.index()].holders)
+    }
+
+    pub(crate) fn companions(&self, element: ElementId) -> f32 {
+        self.elements[element.index()].companions
+    }
+
+    /// How many of `element` each year's sets hold together.
+    pub(crate) fn yearly_use(&self, element: ElementId) -> &[(u16, f32)] {
+        slice(&self.yearly_use, &self.elements[element.index()].years)
+    }
+
+    pub(crate) fn size(&self, set: SetId) -> f32 {
+        self.profiles[set.index()].size
+    }
+
+    pub(crate) fn price(&self, set: SetId) -> f32 {
+        self.prices.of(set).amount
+    }
+}
+
+fn slice<'a, T>(items: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &items[range.start as usize..range.end as usize]
+}
+
+fn band(holders: u32) -> usize {
+    (holders.max(1).ilog2() as usize).min(RARITY_BANDS - 1)
+}
+
+fn ownership(size: f32) -> f32 {
+    1.0 / (1.0 + (size / RARELY_OWNED_SIZE) * (size / RARELY_OWNED_SIZE))
+}
+
+fn profiles(catalog: &Catalog, prices: &Prices, economics: &Economics) -> Vec<Profile> {
+    let year = |set| catalog.set(set).year.clamp(1949, 2100);
+    let first_year = catalog.set_ids().map(year).min().unwrap_or_default();
+    // Of sets with the same contents one stands for all: the cheapest with a real price, so as not to overclaim.
+    let rank = |set: SetId| (prices.of(set).is_estimate, prices.of(set).amount.to_bits(), set);
+    let profile = |set: SetId| {
+        let size = catalog.set(set).size();
+        let sought = size >= economics.smallest_set.max(1) && catalog.identical_to(set).all(|o| rank(set) < rank(o));
+        let weight = if sought { (1 + catalog.identical_to(set).count()) as f32 * ownership(size as f32) } else { 0.0 };
+        Profile { size: size as f32, weight, log_weight: logf(weight), year: year(set) - first_year }
+    };
+    catalog.set_ids().map(profile).collect()
+}
+
+fn size_classes(catalog: &Catalog, prices: &Prices, profiles: &[Profile]) -> Vec<SizeClass> {
+    let mut classes = std::collections::BTreeMap::<i32, SizeClass>::new();
+    for (set, profile) in catalog.set_ids().zip(profiles).filter(|(_, profile)| profile.weight > 0.0) {
+        let class = classes.entry((logf(profile.size) / logf(SIZE_CLASS_RATIO)) as i32).or_default();
+        class.share += profile.weight;
+        class.size += profile.weight * profile.size;
+        class.price += profile.weight * prices.of(set).amount;
+    }
+    let total: f32 = classes.values().map(|class| class.share).sum();
+    let average = |sums: SizeClass| SizeClass {
+        share: sums.share / total,
+        size: sums.size / sums.share,
+        price: sums.price / sums.share,
+    };
+    classes.into_values().rev().map(average).collect()
+}
+
+#[derive(Clone, Copy)]
+struct Use {
+    set: SetId,
+    needs: u16,
+    spares: u16,
+}
+
+/// Every line of every set, sorted by element, and where each element's lines start.
+fn uses_by_element(catalog: &Catalog) -> (Vec<usize>, Vec<Use>) {
+    let mut starts = vec![0; catalog.elements().len() + 1];
+    for line in catalog.sets().iter().flat_map(|set| &set.lines) {
+        starts[line.element.index() + 1] += 1;
+    }
+    for index in 1..starts.len() {
+        starts[index] += starts[index - 1];
+    }
+    let mut next = starts.clone();
+    let mut uses = vec![Use { set: SetId(0), needs: 0, spares: 0 }; starts[starts.len() - 1]];
+    for set in catalog.set_ids() {
+        for line in &catalog.set(set).lines {
+            uses[next[line.element.index()]] = Use { set, needs: line.needs, spares: line.spares };
+            next[line.element.index()] += 1;
+        }
+    }
+    (starts, uses)
+}

@@ -1,0 +1,16 @@
+//! Infers which sets a tub holds and chooses a bucket for each piece.
+//!
+//! There is no I/O, clock or randomness here, and work is budgeted by count: the same inputs in the same order
+//! give the same decisions on any machine.
+
+mod belief;
+mod economics;
+mod knowledge;
+mod look;
+mod sorting;
+mod tub;
+
+pub use economics::{BadEconomics, Economics};
+pub use knowledge::Knowledge;
+pub use look::Unknown;
+pub use tub::{BadTub, Decision, MAX_BUCKETS, MAX_PIECES, MIN_BUCKETS, Ticket, Tub};

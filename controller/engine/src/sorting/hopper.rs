@@ -1,0 +1,92 @@
+//! A later pass is a second look at known pieces: what was poured back is the prior for what comes by.
+
+use rustc_hash::FxHashMap;
+use setsort_catalog::ElementId;
+
+use super::{Candidate, stock::Piece};
+use crate::{
+    belief::{Belief, UNLISTED_FREQUENCY},
+    look::Look,
+};
+
+/// Both looks may err the same way, so the first is not trusted fully: this share of the hopper may be anything.
+const SURPRISES: f32 = 0.03;
+/// An element that seems used up may not be, since a look-alike may have been taken for it.
+const LINGERING: f32 = 0.03;
+
+/// What a pass left unidentified: for each element, the chance that one such piece is that element.
+#[derive(Debug, Default)]
+pub(crate) struct Leftovers(FxHashMap<ElementId, f32>);
+
+impl Leftovers {
+    pub fn new(shares: impl Iterator<Item = (ElementId, f32)>) -> Self {
+        Self(shares.collect())
+    }
+
+    pub fn share(&self, element: ElementId) -> f32 {
+        self.0.get(&element).copied().unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Hopper {
+    /// How many of each element were poured in, and how many have come by.
+    elements: FxHashMap<ElementId, (f32, f32)>,
+    pieces: f32,
+    unidentified: f32,
+    fed: f32,
+}
+
+impl Hopper {
+    pub(super) fn fill<'a>(
+        pieces: impl Iterator<Item = &'a Piece>,
+        leftovers: &[Leftovers],
+        wanted: &[ElementId],
+    ) -> Self {
+        let (mut hopper, mut unknown) = (Self::default(), vec![0.0; leftovers.len()]);
+        for piece in pieces {
+            hopper.pieces += 1.0;
+            unknown[piece.pass] += piece.identity.unknown_share();
+            for &(element, probability) in &piece.identity.elements {
+                hopper.elements.entry(element).or_default().0 += probability;
+            }
+        }
+        for &element in wanted {
+            let hidden = unknown.iter().zip(leftovers).map(|(pieces, leftovers)| pieces * leftovers.share(element));
+            hopper.elements.entry(element).or_default().0 += hidden.sum::<f32>();
+        }
+        hopper.unidentified = unknown.iter().sum();
+        hopper
+    }
+
+    pub fn observe(&mut self, belief: &Belief, look: &Look) -> Vec<Candidate> {
+        let anything = (SURPRISES * self.pieces + 0.5 * self.unidentified) * (1.05 - self.fed / self.pieces).max(0.05);
+        let weigh = |&(element, score): &(ElementId, f32)| {
+            (element, score * (self.left(element) + anything * belief.usual_frequency(element)))
+        };
+        let weights: Vec<_> = look.candidates.iter().map(weigh).collect();
+        let unlisted = look.unlisted * (0.02 + 3.0 * anything * UNLISTED_FREQUENCY as f32);
+        let total = unlisted + weights.iter().map(|weight| weight.1).sum::<f32>();
+        self.fed += 1.0;
+        let count = |(element, weight): (ElementId, f32)| {
+            self.elements.entry(element).or_default().1 += weight / total;
+            Candidate { element, probability: weight / total, scarcity: 1.0, unnoticed_value: 0.0 }
+        };
+        weights.into_iter().filter(|weight| weight.1 > 0.002 * total).map(count).collect()
+    }
+
+    /// What went in and was never recognised is among this pass's unidentified pieces.
+    pub fn leftovers(&self, wanted: &[ElementId]) -> Leftovers {
+        let mut all: Vec<_> =
+            self.elements.iter().map(|(&element, &(poured, seen))| (element, poured - seen)).collect();
+        all.sort_unstable_by_key(|&(element, _)| element);
+        let total = all.iter().map(|(_, left)| left.max(0.0)).sum::<f32>().max(1.0);
+        all.retain(|(element, left)| *left > 0.0 && wanted.binary_search(element).is_ok());
+        Leftovers::new(all.into_iter().map(|(element, left)| (element, left / total)))
+    }
+
+    fn left(&self, element: ElementId) -> f32 {
+        let (poured, seen) = self.elements.get(&element).copied().unwrap_or_default();
+        (poured - seen).max(0.0) + LINGERING * poured.sqrt().min(poured)
+    }
+}

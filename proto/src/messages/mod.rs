@@ -1,0 +1,8 @@
+//! The payloads of the MQTT topics. A change to any of them needs a new [`PROTOCOL_VERSION`](crate::PROTOCOL_VERSION).
+
+mod operator;
+mod piece;
+mod reading;
+mod rig;
+
+pub use {operator::*, piece::*, reading::*, rig::*};

@@ -1,0 +1,160 @@
+//! The operator's commands and the controller's answers.
+
+use alloc::{boxed::Box, string::String, vec::Vec};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bucket, PieceId, Place, RunId};
+
+/// A command that arrives again with the same id gets the same reply and acts once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    pub id: CommandId,
+    pub act: Act,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommandId {
+    pub sender: RunId,
+    pub serial: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Act {
+    Start(NewTub),
+    /// The hopper is empty. Answered, with orders, once the pieces on their way have landed.
+    EndPass,
+    /// The orders have been carried out.
+    Confirm,
+    Status,
+    Contents,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NewTub {
+    /// A guess at the number of pieces.
+    pub pieces: Option<u32>,
+    pub max_passes: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub to: CommandId,
+    pub answer: Answer,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Answer {
+    Status(Box<TubStatus>),
+    Contents(Vec<PlaceContents>),
+    /// Nothing was changed, for this reason.
+    Refused(String),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    NoTub,
+    Sorting,
+    /// The feeder has stopped and the last pieces are landing.
+    EndingPass,
+    AwaitingOperator,
+    Finished,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TubStatus {
+    pub phase: Phase,
+    /// Counts from 1.
+    pub pass: u32,
+    pub fed_this_pass: u32,
+    /// Pieces fed in all passes so far.
+    pub feeds: u32,
+    /// Pieces that cannot be accounted for.
+    pub in_doubt: u32,
+    pub places: Vec<PlaceStatus>,
+    pub likely_sets: Vec<LikelySet>,
+    /// What the operator has to do before confirming.
+    pub orders: Option<Orders>,
+    pub packed: Vec<SetProgress>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlaceStatus {
+    pub place: Place,
+    pub pieces: u32,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    Free,
+    Bulk,
+    /// Pieces that may be fed again.
+    Hold,
+    Set(SetProgress),
+}
+
+/// How far a set has come, by the controller's reading of its pieces.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SetProgress {
+    pub set: String,
+    pub name: String,
+    pub needs: u32,
+    pub completeness: f32,
+    /// Of the complete set.
+    pub price: f32,
+    pub price_is_estimate: bool,
+    /// Over selling the same pieces as bulk.
+    pub gain: f32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LikelySet {
+    pub set: String,
+    pub name: String,
+    /// That this set, or one with the same contents, went into the tub with at least 40% of its pieces.
+    pub probability: f32,
+    /// The share of its pieces that the tub is thought to hold, if it is there.
+    pub completeness: f32,
+    /// Sets that no camera could tell from this one.
+    pub same_contents: Vec<String>,
+}
+
+/// What to do at the end of a pass, in the order of the fields. A place that is not named keeps its pieces.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Orders {
+    pub pack: Vec<Pack>,
+    pub bulk: Vec<Place>,
+    pub shelve: Vec<Shelve>,
+    /// Poured into the hopper together as the next pass. If there are none, the tub is finished.
+    pub feed: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pack {
+    pub set: SetProgress,
+    pub from: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shelve {
+    pub bucket: Bucket,
+    pub label: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlaceContents {
+    pub place: Place,
+    pub pieces: Vec<HeldPiece>,
+}
+
+/// A piece with the camera's first answer, as it was read.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeldPiece {
+    pub piece: PieceId,
+    pub part: Option<String>,
+    pub color: Option<i32>,
+}

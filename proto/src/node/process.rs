@@ -1,0 +1,106 @@
+//! Starting and stopping a process: logs, the runtime, signals and the exit code.
+
+use std::{
+    io::{self, IsTerminal},
+    process::ExitCode,
+    time::Duration,
+};
+
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::oneshot,
+    time::{Interval, MissedTickBehavior},
+};
+use tracing_subscriber::EnvFilter;
+
+use super::{RigArgs, Settings};
+use crate::RunId;
+
+/// The arguments that all three nodes take.
+#[derive(Clone, Debug, clap::Args)]
+pub struct NodeArgs {
+    #[command(flatten)]
+    pub rig: RigArgs,
+    /// Stop when standard input closes, so that a parent that dies leaves nothing behind
+    #[arg(long, hide = true)]
+    pub stop_with_stdin: bool,
+}
+
+impl NodeArgs {
+    /// Loads the settings and starts logging as they say.
+    pub fn start(&self) -> anyhow::Result<Settings> {
+        let settings = self.rig.load()?;
+        start_logging(&settings.log)?;
+        Ok(settings)
+    }
+
+    pub fn stop_requested(&self) -> io::Result<impl Future<Output = ()> + use<>> {
+        let signalled = stop_signal()?;
+        let (closed, stdin_closed) = oneshot::channel();
+        if self.stop_with_stdin {
+            std::thread::spawn(move || {
+                io::copy(&mut io::stdin(), &mut io::sink()).ok();
+                closed.send(()).ok();
+            });
+        }
+        Ok(async {
+            tokio::select! {
+                () = signalled => {}
+                Ok(()) = stdin_closed => {}
+            }
+        })
+    }
+}
+
+/// Listens from now on for Ctrl-C, a request to terminate, or the terminal closing.
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
+
+/// Logs to standard error. `filter` is a level, or a list of `module=level`.
+pub fn start_logging(filter: &str) -> anyhow::Result<()> {
+    let filter = EnvFilter::try_new(filter).map_err(|error| anyhow::anyhow!("setting `log`: {error}"))?;
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
+    logger.with_ansi(io::stderr().is_terminal()).init();
+    Ok(())
+}
+
+/// One thread is enough for a node, and spares each message a hand-over between cores.
+pub fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+}
+
+/// Drives a state machine's timeouts.
+pub fn ticks(period: Duration) -> Interval {
+    let mut ticks = tokio::time::interval(period);
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    ticks
+}
+
+pub fn new_run_id() -> RunId {
+    RunId(getrandom::u64().expect("the operating system has random numbers"))
+}
+
+/// Prints an error with its causes on one line.
+pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader has all it wants, as with `| head`.
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

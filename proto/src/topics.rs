@@ -1,0 +1,97 @@
+//! The one table of topics, and the message that each carries.
+
+use alloc::{format, string::String, vec::Vec};
+
+use crate::{Node, RigName, messages::*};
+
+/// How the broker handles a topic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// QoS 1.
+    Event,
+    /// QoS 1 and retained, so that a node that joins later learns it.
+    State,
+    /// QoS 0, because a repeat would be stale.
+    Timing,
+}
+
+macro_rules! topics {
+    (each node { $($each:ident $each_path:literal,)* } once { $($name:ident $path:literal $delivery:ident,)* }) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Topic {
+            $($each(Node),)*
+            $($name,)*
+        }
+
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Message {
+            $($each(Node, $each),)*
+            $($name($name),)*
+        }
+
+        impl Topic {
+            pub fn all() -> impl Iterator<Item = Self> {
+                [$(Self::$name),*].into_iter()$(.chain(Node::ALL.map(Self::$each)))*
+            }
+
+            pub fn path(self, rig: &RigName) -> String {
+                match self {
+                    $(Self::$each(node) => format!("setsort/{rig}/{node}/{}", $each_path),)*
+                    $(Self::$name => format!("setsort/{rig}/{}", $path),)*
+                }
+            }
+
+            pub fn delivery(self) -> Delivery {
+                match self {
+                    $(Self::$each(_) => Delivery::State,)*
+                    $(Self::$name => Delivery::$delivery,)*
+                }
+            }
+
+            pub(crate) fn take_body(self, bytes: &[u8]) -> postcard::Result<(Message, &[u8])> {
+                use postcard::take_from_bytes as take;
+                match self {
+                    $(Self::$each(node) => take(bytes).map(|(body, rest)| (Message::$each(node, body), rest)),)*
+                    $(Self::$name => take(bytes).map(|(body, rest)| (Message::$name(body), rest)),)*
+                }
+            }
+        }
+
+        impl Message {
+            pub fn topic(&self) -> Topic {
+                match self {
+                    $(Self::$each(node, _) => Topic::$each(*node),)*
+                    $(Self::$name(_) => Topic::$name,)*
+                }
+            }
+
+            pub(crate) fn append_body(&self, bytes: Vec<u8>) -> postcard::Result<Vec<u8>> {
+                match self {
+                    $(Self::$each(_, body) => postcard::to_extend(body, bytes),)*
+                    $(Self::$name(body) => postcard::to_extend(body, bytes),)*
+                }
+            }
+        }
+    };
+}
+
+// The level after the rig's name is the sender, so a broker can give each node write access to its own branch.
+topics! {
+    each node {
+        Presence "presence",
+        Health "health",
+    }
+    once {
+        Seen "vision-bridge/seen" Event,
+        Classified "vision-bridge/classified" Event,
+        ClockPing "vision-bridge/clock-ping" Timing,
+        Route "controller/route" Event,
+        Stored "controller/stored" Event,
+        Feed "controller/feed" State,
+        Reply "controller/reply" Event,
+        Landed "actuator/landed" Event,
+        Layout "actuator/layout" State,
+        ClockPong "actuator/clock-pong" Timing,
+        Command "operator/command" Event,
+    }
+}
