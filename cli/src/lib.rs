@@ -1,1 +1,72 @@
+//! The `setsort` command.
 
+pub mod broker;
+mod catalog;
+mod demo;
+pub mod operator;
+mod text;
+mod tub;
+
+use std::{io, sync::Arc};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use setsort_controller::settings::CatalogArgs;
+use setsort_proto::node::{RigArgs, process};
+
+/// Sorts bulk LEGO into sets: works out which sets a tub holds while its pieces go by,
+/// and sends each piece to the bucket where it is worth most.
+#[derive(Debug, Parser)]
+#[command(name = "setsort", version, after_help = "To see it work with no hardware: setsort demo")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    Demo(demo::Args),
+    /// Get and inspect the catalogue of sets
+    #[command(subcommand)]
+    Catalog(catalog::Command),
+    /// Operate a running rig
+    #[command(subcommand)]
+    Tub(tub::Command),
+    /// Run the engine on standard input and output, for your own machine software
+    ///
+    /// One JSON object a line in, exactly one line back:
+    ///
+    ///   {"op":"start","buckets":24,"pieces":5200}                    {}
+    ///   {"op":"piece","parts":[["3001",0.93]],"colors":[[4,0.98]]}   {"bucket":3}
+    ///   {"op":"sets","top":10}                                       {"sets":[...]}
+    ///   {"op":"end_pass"}                                            {"pack":[...],"feed":[...],...}
+    #[command(verbatim_doc_comment)]
+    Pipe {
+        #[command(flatten)]
+        rig: RigArgs,
+        #[command(flatten)]
+        catalog: CatalogArgs,
+    },
+    VisionBridge(setsort_vision_bridge::Args),
+    Controller(setsort_controller::Args),
+    Actuator(setsort_actuator::Args),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<()> {
+        match self.command {
+            Command::Demo(args) => demo::run(args),
+            Command::Catalog(command) => command.run(),
+            Command::Tub(command) => command.run(),
+            Command::Pipe { rig, catalog } => {
+                let settings = rig.load()?;
+                process::start_logging(&settings.log)?;
+                let knowledge = Arc::new(catalog.load(&settings)?);
+                Ok(setsort_controller::pipe::serve(knowledge, io::stdin().lock(), io::stdout().lock())?)
+            }
+            Command::VisionBridge(args) => setsort_vision_bridge::run(args),
+            Command::Controller(args) => setsort_controller::run(args),
+            Command::Actuator(args) => setsort_actuator::run(args),
+        }
+    }
+}

@@ -162,6 +162,11 @@ impl Tub {
         self.sorter.purposes()
     }
 
+    /// No pass will follow this one.
+    pub fn allow_no_more_passes(&mut self) {
+        self.sorter.allow_no_more_passes();
+    }
+
     /// The orders are taken as carried out by the time the next piece comes.
     pub fn end_pass(&mut self) -> Orders {
         let leftovers = match &self.stage {

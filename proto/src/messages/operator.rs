@@ -23,7 +23,10 @@ pub struct CommandId {
 pub enum Act {
     Start(NewTub),
     /// The hopper is empty. Answered, with orders, once the pieces on their way have landed.
-    EndPass,
+    EndPass {
+        /// Pack what can be packed now, and feed nothing again.
+        finish: bool,
+    },
     /// The orders have been carried out.
     Confirm,
     Status,

@@ -109,6 +109,10 @@ impl Sorter {
         affected.into_iter().flatten().for_each(|id| self.file_wants(id));
     }
 
+    pub fn allow_no_more_passes(&mut self) {
+        self.max_passes = self.pass + 1;
+    }
+
     fn is_last_pass(&self) -> bool {
         self.pass + 1 >= self.max_passes
     }

@@ -1,0 +1,147 @@
+//! `setsort demo`
+
+mod nodes;
+mod report;
+mod shift;
+
+use std::{
+    fmt::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Result, anyhow};
+use setsort_catalog::Catalog;
+use setsort_controller::settings::{self, CatalogArgs};
+use setsort_engine::{Economics, Knowledge, MAX_BUCKETS, MIN_BUCKETS};
+use setsort_proto::{
+    RigName,
+    node::{BrokerAddress, RigArgs, Settings, process},
+};
+use setsort_sim::{Faults, MadeUp, Recipe, Rig, TrueTub, Workshop};
+
+use self::{nodes::Nodes, report::Report};
+use crate::{broker::EmbeddedBroker, operator::Operator, text};
+
+const MADE_UP_SETS: usize = 6000;
+const MADE_UP_NOTICE: &str = "This catalogue is made up. For real LEGO sets, run `setsort catalog fetch` first.";
+
+/// Sort a simulated tub, with the three real nodes and no hardware
+///
+/// Starts a broker, the vision bridge, the controller, the actuator and a simulated board on a pseudo-terminal,
+/// plays the camera and the operator, and sets what was packed beside what the tub really held.
+/// With no catalogue named or imported, it makes one up.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    catalog: CatalogArgs,
+    /// Chooses the tub and the camera's mistakes
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// How many sets go into the tub
+    #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u16).range(..=1000))]
+    sets: u16,
+    /// How many buckets the rig has
+    #[arg(long, default_value_t = 16, value_parser = clap::value_parser!(u16).range(MIN_BUCKETS as i64..=MAX_BUCKETS as i64))]
+    buckets: u16,
+    /// Use this MQTT broker, under a rig name of the demo's own [default: an embedded one]
+    #[arg(long, value_name = "HOST[:PORT]")]
+    broker: Option<BrokerAddress>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    rig: RigArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let settings = args.rig.load()?;
+    process::start_logging("off,setsort=warn")?;
+    let report = process::block_on(async {
+        // Listening comes first, so that no Ctrl-C can skip the clearing up.
+        let interrupted = process::stop_signal()?;
+        let folder = tempfile::Builder::new().prefix("setsort-demo-").tempdir()?;
+        let stage = Stage::prepare(&args, &settings, folder.path())?;
+        let embedded;
+        let broker = match &args.broker {
+            Some(address) => address,
+            None => {
+                embedded = EmbeddedBroker::start(0).await?;
+                &embedded.address
+            }
+        };
+        let name = RigName::try_from(format!("demo-{:08x}", process::new_run_id().0 as u32))?;
+        let mut operator = Operator::connect(broker, &name).await?;
+
+        let (camera_output, camera) = std::io::pipe()?;
+        let rig = Rig::start(stage.workshop, camera)?;
+        let config = folder.path().join("setsort.toml");
+        std::fs::write(&config, rig_settings(&name, broker, rig.port(), args.buckets))?;
+        let mut nodes = Nodes::start(&config, &stage.catalog, camera_output)?;
+        let outcome = tokio::select! {
+            outcome = shift::work(&mut operator, &rig) => outcome,
+            node = nodes.first_to_exit() => Err(anyhow!("the {node} stopped unexpectedly")),
+            () = interrupted => Err(anyhow!("interrupted")),
+        };
+        nodes.stop().await;
+        operator.forget_rig().await;
+        Ok(Report {
+            score: rig.with_workshop(|workshop| workshop.score()),
+            audit: outcome?,
+            made_up_catalog: stage.made_up,
+        })
+    })?;
+    if args.json { text::print_json(&report) } else { text::print(report) }.map_err(Into::into)
+}
+
+/// The tub, and the files from which the controller learns the same sets and prices.
+struct Stage {
+    workshop: Workshop,
+    catalog: CatalogArgs,
+    made_up: bool,
+}
+
+impl Stage {
+    fn prepare(args: &Args, settings: &Settings, folder: &Path) -> Result<Self> {
+        let named = args.catalog.catalog_path(settings)?;
+        let (catalog, prices_file) = match &named {
+            Some(path) => (Catalog::open(path)?, args.catalog.prices_path(settings)?),
+            None => {
+                eprintln!("{MADE_UP_NOTICE}");
+                let made_up = setsort_sim::made_up_catalog(MADE_UP_SETS);
+                let prices = args.catalog.prices.clone().map_or_else(|| write_prices(&made_up, folder), Ok)?;
+                (made_up.catalog, Some(prices))
+            }
+        };
+        let stored = setsort_catalog::stored_path(folder);
+        catalog.save(&stored)?;
+        let prices = settings::load_prices(&catalog, prices_file.as_deref())?;
+        let tub = TrueTub::fill(&catalog, Recipe::household(args.sets.into()), args.seed)?;
+        let knowledge = Arc::new(Knowledge::new(catalog, prices, Economics::default()));
+        Ok(Self {
+            workshop: Workshop::new(knowledge, tub, Faults::USUAL, args.seed),
+            catalog: CatalogArgs { catalog: Some(stored), prices: prices_file },
+            made_up: named.is_none(),
+        })
+    }
+}
+
+fn write_prices(MadeUp { catalog, prices }: &MadeUp, folder: &Path) -> Result<PathBuf> {
+    let mut table = String::from("set_num,price\n");
+    for &(set, price) in prices {
+        writeln!(table, "{},{price:.2}", catalog.set(set).number)?;
+    }
+    let path = folder.join("prices.csv");
+    std::fs::write(&path, table)?;
+    Ok(path)
+}
+
+fn rig_settings(name: &RigName, broker: &BrokerAddress, port: &Path, buckets: u16) -> String {
+    // A JSON string is a TOML string too.
+    let [broker, port] = [broker.to_string(), port.display().to_string()].map(serde_json::Value::from);
+    let steps = Rig::STEPS_BETWEEN_BUCKETS;
+    format!(
+        "rig = \"{name}\"\nlog = \"warn,setsort_controller::settings=error\"\n[broker]\naddress = {broker}\n\
+         [actuator]\nport = {port}\nbuckets = {buckets}\nsteps_between_buckets = {steps}\n"
+    )
+}

@@ -1,0 +1,138 @@
+//! The operator's line to a rig: commands out, answers and the nodes' state back.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use anyhow::{Result, bail};
+use setsort_proto::{
+    Act, Answer, Command, CommandId, DecodeError, Health, Message, Node, PlaceContents, Presence, RigName, Topic,
+    TubStatus,
+    node::{BrokerAddress, Incoming, Session, process},
+};
+use tokio::time::{Instant, timeout_at};
+
+/// A command is sent again this often, since it acts only once.
+const REPEAT_AFTER: Duration = Duration::from_millis(500);
+const CONNECT_WITHIN: Duration = Duration::from_secs(10);
+/// The end of a pass waits for its last pieces.
+const ANSWER_WITHIN: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug, Default, serde::Serialize)]
+pub struct NodeState {
+    pub online: bool,
+    #[serde(flatten)]
+    pub health: Health,
+}
+
+pub struct Operator {
+    session: Session,
+    rig: RigName,
+    last_command: CommandId,
+    nodes: BTreeMap<Node, NodeState>,
+    has_layout: bool,
+}
+
+impl Operator {
+    pub async fn connect(broker: &BrokerAddress, rig: &RigName) -> Result<Self> {
+        let sender = process::new_run_id();
+        let of_nodes = Node::ALL.into_iter().flat_map(|node| [Topic::Presence(node), Topic::Health(node)]);
+        let topics: Vec<_> = of_nodes.chain([Topic::Layout, Topic::Reply]).collect();
+        let mut operator = Self {
+            session: Session::open(broker, rig, None, sender, &topics),
+            rig: rig.clone(),
+            last_command: CommandId { sender, serial: 0 },
+            nodes: Node::ALL.map(|node| (node, NodeState::default())).into(),
+            has_layout: false,
+        };
+        let deadline = Instant::now() + CONNECT_WITHIN;
+        loop {
+            match operator.next(deadline).await? {
+                Some(Incoming::Connected) => return Ok(operator),
+                Some(Incoming::Disconnected(cause)) => bail!(cause),
+                Some(_) => {}
+                None => bail!("the broker at {broker} does not answer"),
+            }
+        }
+    }
+
+    /// As last heard.
+    pub fn nodes(&self) -> &BTreeMap<Node, NodeState> {
+        &self.nodes
+    }
+
+    /// Returns once all three nodes are online and the actuator has announced its buckets.
+    pub async fn await_nodes(&mut self, patience: Duration) -> Result<()> {
+        let deadline = Instant::now() + patience;
+        while !self.has_layout || self.nodes.values().any(|node| !node.online) {
+            if self.next(deadline).await?.is_none() {
+                let absent = self.nodes.iter().find(|(_, node)| !node.online).map_or(Node::Actuator, |(node, _)| *node);
+                bail!("the {absent} has not come online");
+            }
+        }
+        Ok(())
+    }
+
+    /// For every act but asking for the contents.
+    pub async fn act(&mut self, act: Act) -> Result<TubStatus> {
+        match self.ask(act).await? {
+            Answer::Status(status) => Ok(*status),
+            _ => bail!("the controller did not answer with its status"),
+        }
+    }
+
+    pub async fn contents(&mut self) -> Result<Vec<PlaceContents>> {
+        match self.ask(Act::Contents).await? {
+            Answer::Contents(contents) => Ok(contents),
+            _ => bail!("the controller did not answer with the contents"),
+        }
+    }
+
+    /// Removes all trace of the rig from the broker. Its nodes must have stopped.
+    pub async fn forget_rig(self) {
+        self.session.forget_rig();
+        self.session.close().await;
+    }
+
+    async fn ask(&mut self, act: Act) -> Result<Answer> {
+        self.last_command.serial += 1;
+        let command = Message::Command(Command { id: self.last_command, act });
+        let give_up_at = Instant::now() + ANSWER_WITHIN;
+        while Instant::now() < give_up_at {
+            self.session.publish(&command);
+            let repeat_at = Instant::now() + REPEAT_AFTER;
+            while let Some(incoming) = self.next(repeat_at).await? {
+                match incoming {
+                    Incoming::Message(Message::Reply(reply)) if reply.to == self.last_command => match reply.answer {
+                        Answer::Refused(reason) => bail!(reason),
+                        answer => return Ok(answer),
+                    },
+                    _ => {}
+                }
+            }
+            if !self.nodes[&Node::Controller].online {
+                bail!("no controller is online for rig \"{}\"", self.rig);
+            }
+        }
+        bail!("the controller did not answer within {} seconds", ANSWER_WITHIN.as_secs())
+    }
+
+    async fn next(&mut self, deadline: Instant) -> Result<Option<Incoming>> {
+        let Ok(incoming) = timeout_at(deadline, self.session.next()).await else { return Ok(None) };
+        match &incoming {
+            Incoming::Message(Message::Presence(node, presence)) => {
+                self.nodes.entry(*node).or_default().online = *presence != Presence::Offline;
+            }
+            Incoming::Message(Message::Health(node, health)) => {
+                self.nodes.entry(*node).or_default().health = health.clone()
+            }
+            Incoming::Message(Message::Layout(_)) => self.has_layout = true,
+            Incoming::Malformed(malformed) if matches!(malformed.cause, DecodeError::Version(_)) => {
+                if malformed.path == Topic::Presence(Node::Controller).path(&self.rig) {
+                    bail!("cannot talk to the controller: {}", malformed.cause);
+                }
+                tracing::warn!("{malformed}");
+            }
+            _ => {}
+        }
+        Ok(Some(incoming))
+    }
+}

@@ -1,0 +1,81 @@
+//! Where every piece really is, and the operator who moves them.
+
+use std::collections::BTreeMap;
+
+use rand::seq::SliceRandom;
+use setsort_proto::{Bucket, Orders, Place, SetProgress};
+
+use crate::{Random, random};
+
+#[derive(Debug)]
+pub struct Floor {
+    random: Random,
+    hopper: Vec<usize>,
+    /// The physical piece of each trip past the camera so far.
+    trips: Vec<usize>,
+    /// The trips that ended in each place, as far as their pieces are still there.
+    places: BTreeMap<Place, Vec<usize>>,
+    /// Each with its physical pieces.
+    pub(crate) packed: Vec<(SetProgress, Vec<usize>)>,
+    pub(crate) handled: u32,
+    pub(crate) passes: u32,
+}
+
+impl Floor {
+    /// Pours `pieces` pieces into the hopper.
+    pub fn new(pieces: usize, seed: u64) -> Self {
+        let (mut random, mut hopper) = (random(seed, 4), Vec::from_iter(0..pieces));
+        hopper.shuffle(&mut random);
+        Self { random, hopper, trips: Vec::new(), places: BTreeMap::new(), packed: Vec::new(), handled: 0, passes: 0 }
+    }
+
+    pub fn in_hopper(&self) -> usize {
+        self.hopper.len()
+    }
+
+    pub fn feeds(&self) -> usize {
+        self.trips.len()
+    }
+
+    /// The next piece out of the hopper, and the number of its trip.
+    pub fn feed(&mut self) -> Option<(usize, usize)> {
+        let piece = self.hopper.pop()?;
+        self.trips.push(piece);
+        Some((piece, self.trips.len() - 1))
+    }
+
+    pub fn land(&mut self, trip: usize, bucket: Bucket) {
+        self.places.entry(Place::Bucket(bucket)).or_default().push(trip);
+    }
+
+    /// The trips whose pieces lie in a bucket or box, and where.
+    pub fn whereabouts(&self) -> BTreeMap<usize, &Place> {
+        self.places.iter().flat_map(|(place, trips)| trips.iter().map(move |&trip| (trip, place))).collect()
+    }
+
+    pub fn carry_out(&mut self, orders: &Orders) {
+        self.passes += 1;
+        for pack in &orders.pack {
+            let pieces = self.pour(&pack.from);
+            self.packed.push((pack.set.clone(), pieces));
+        }
+        self.pour(&orders.bulk);
+        for shelve in &orders.shelve {
+            let trips = self.empty(&Place::Bucket(shelve.bucket));
+            self.places.entry(Place::Shelf(shelve.label.clone())).or_default().extend(trips);
+        }
+        self.hopper = self.pour(&orders.feed);
+        self.hopper.shuffle(&mut self.random);
+    }
+
+    fn empty(&mut self, place: &Place) -> Vec<usize> {
+        let trips = self.places.remove(place).unwrap_or_default();
+        self.handled += u32::from(!trips.is_empty());
+        trips
+    }
+
+    fn pour(&mut self, places: &[Place]) -> Vec<usize> {
+        let trips: Vec<_> = places.iter().flat_map(|place| self.empty(place)).collect();
+        trips.into_iter().map(|trip| self.trips[trip]).collect()
+    }
+}

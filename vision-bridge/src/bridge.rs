@@ -1,0 +1,103 @@
+//! The bridge's state machine: an event and the time go in, messages come out.
+
+use std::time::Duration;
+
+use setsort_proto::{
+    Classified, ClockPing, Fact, Message, Node, PieceId, Presence, Reading, RunId, Seen, Stored, Topic,
+    node::{
+        Incoming, Monitor, Outbox, Problem,
+        lines::{self, Guesses},
+    },
+};
+
+use crate::clock::RigClock;
+
+const PING_EVERY: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    /// One line from the classifier.
+    Line(Vec<u8>),
+    Broker(Incoming),
+    Tick,
+}
+
+#[derive(Debug)]
+pub struct Bridge {
+    run: RunId,
+    lines_read: u64,
+    pieces_seen: u64,
+    clock: RigClock,
+    ping_at: Duration,
+    outbox: Outbox,
+    monitor: Monitor,
+}
+
+impl Bridge {
+    pub const TOPICS: [Topic; 3] = [Topic::Stored, Topic::ClockPong, Topic::Presence(Node::Actuator)];
+
+    pub fn new(run: RunId) -> Self {
+        Self {
+            run,
+            lines_read: 0,
+            pieces_seen: 0,
+            clock: RigClock::default(),
+            ping_at: Duration::ZERO,
+            outbox: Outbox::default(),
+            monitor: Monitor::new(Node::VisionBridge),
+        }
+    }
+
+    /// The pieces that the controller has not confirmed.
+    pub fn outbox(&self) -> &Outbox {
+        &self.outbox
+    }
+
+    /// `now` is the time since the bridge started.
+    pub fn step(&mut self, now: Duration, event: Event) -> Vec<Message> {
+        let mut outgoing = Vec::new();
+        match event {
+            Event::Line(line) => outgoing.extend(self.read(now, &line).into_iter().flatten()),
+            Event::Broker(Incoming::Message(message)) => self.receive(now, message),
+            Event::Broker(incoming) => self.monitor.watch(&incoming),
+            Event::Tick => outgoing.extend(self.outbox.due(now).chain(self.monitor.news())),
+        }
+        if now >= self.ping_at {
+            self.ping_at = now + PING_EVERY;
+            outgoing.push(Message::ClockPing(ClockPing { asker: self.run, asker_micros: now.as_micros() as u64 }));
+        }
+        outgoing
+    }
+
+    fn read(&mut self, now: Duration, line: &[u8]) -> Option<[Message; 2]> {
+        self.lines_read += 1;
+        if line.trim_ascii().is_empty() {
+            return None;
+        }
+        let seen = Seen { piece: PieceId { run: self.run, serial: self.pieces_seen }, at: self.clock.rig_time(now) };
+        self.pieces_seen += 1;
+        // The piece is there whatever the classifier made of it.
+        let reading = lines::parse::<Guesses>(line).and_then(Reading::try_from).unwrap_or_else(|cause| {
+            let line = self.lines_read;
+            self.monitor
+                .count(Problem::MalformedLine, format_args!("input line {line} counts as an unread piece: {cause}"));
+            Reading::default()
+        });
+        let classified = Message::Classified(Classified { seen, reading });
+        self.outbox.keep(now, seen.piece, classified.clone());
+        Some([Message::Seen(seen), classified])
+    }
+
+    fn receive(&mut self, now: Duration, message: Message) {
+        match message {
+            Message::Stored(Stored { piece, fact: Fact::Classified }) => self.outbox.confirm(piece),
+            Message::ClockPong(pong) if pong.ping.asker == self.run => self.clock.learn(now, pong),
+            Message::Presence(Node::Actuator, Presence::Online(run)) => {
+                self.clock.keep_only(Some(run));
+                self.ping_at = now;
+            }
+            Message::Presence(Node::Actuator, Presence::Offline) => self.clock.keep_only(None),
+            _ => {}
+        }
+    }
+}
