@@ -13,6 +13,8 @@ use crate::{
 const SURPRISES: f32 = 0.03;
 /// An element that seems used up may not be, since a look-alike may have been taken for it.
 const LINGERING: f32 = 0.03;
+/// The chance that a piece goes by unrecognised.
+const ESCAPES: f32 = 0.03;
 
 /// What a pass left unidentified: for each element, the chance that one such piece is that element.
 #[derive(Debug, Default)]
@@ -35,6 +37,8 @@ pub(crate) struct Hopper {
     pieces: f32,
     unidentified: f32,
     fed: f32,
+    /// How many of those fed went unidentified.
+    unread: f32,
 }
 
 impl Hopper {
@@ -65,9 +69,10 @@ impl Hopper {
             (element, score * (self.left(element) + anything * belief.usual_frequency(element)))
         };
         let weights: Vec<_> = look.candidates.iter().map(weigh).collect();
-        let unlisted = look.unlisted * (0.02 + 3.0 * anything * UNLISTED_FREQUENCY as f32);
+        let unlisted = look.unlisted * anything * UNLISTED_FREQUENCY as f32;
         let total = unlisted + weights.iter().map(|weight| weight.1).sum::<f32>();
         self.fed += 1.0;
+        self.unread += unlisted / total;
         let count = |(element, weight): (ElementId, f32)| {
             self.elements.entry(element).or_default().1 += weight / total;
             Candidate { element, probability: weight / total, scarcity: 1.0, unnoticed_value: 0.0 }
@@ -75,14 +80,15 @@ impl Hopper {
         weights.into_iter().filter(|weight| weight.1 > 0.002 * total).map(count).collect()
     }
 
-    /// What went in and was never recognised is among this pass's unidentified pieces.
+    /// What went in and was never recognised is among this pass's unidentified pieces, if it was there at all.
     pub fn leftovers(&self, wanted: &[ElementId]) -> Leftovers {
-        let mut all: Vec<_> =
-            self.elements.iter().map(|(&element, &(poured, seen))| (element, poured - seen)).collect();
-        all.sort_unstable_by_key(|&(element, _)| element);
-        let total = all.iter().map(|(_, left)| left.max(0.0)).sum::<f32>().max(1.0);
-        all.retain(|(element, left)| *left > 0.0 && wanted.binary_search(element).is_ok());
-        Leftovers::new(all.into_iter().map(|(element, left)| (element, left / total)))
+        let share = |&element: &ElementId| {
+            let (poured, seen) = self.elements.get(&element).copied().unwrap_or_default();
+            let chance = (poured - seen).clamp(0.0, 0.98);
+            let escaped = chance * ESCAPES / (chance * ESCAPES + 1.0 - chance);
+            (element, escaped / self.unread.max(1.0))
+        };
+        Leftovers::new(wanted.iter().map(share))
     }
 
     fn left(&self, element: ElementId) -> f32 {

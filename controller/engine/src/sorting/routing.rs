@@ -66,7 +66,9 @@ impl Sorter {
                     useful: probability * useful,
                     value: probability * value * scarcity,
                 };
-                best_value = best_value.max(bid.value);
+                // A second look may settle what this piece is, but not whether the set needs it.
+                let needless = self.targets[&want.target].chance() - useful;
+                best_value = best_value.max(bid.value - probability * needless.max(0.0) * economics.stray_loss());
                 // A doubtful set finds another such piece if it is real, so a surer one goes first.
                 if main_want.is_none_or(|(main, _)| bid.value * bid.useful > main.value * main.useful) {
                     main_want = Some((bid, scarcity));
