@@ -40,8 +40,12 @@ impl Floor {
     /// The next piece out of the hopper, and the number of its trip.
     pub fn feed(&mut self) -> Option<(usize, usize)> {
         let piece = self.hopper.pop()?;
+        Some((piece, self.start_trip(piece)))
+    }
+
+    pub(crate) fn start_trip(&mut self, piece: usize) -> usize {
         self.trips.push(piece);
-        Some((piece, self.trips.len() - 1))
+        self.trips.len() - 1
     }
 
     pub fn land(&mut self, trip: usize, bucket: Bucket) {

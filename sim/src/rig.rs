@@ -16,7 +16,10 @@ use nix::{
     sys::termios::{SetArg, cfmakeraw, tcgetattr, tcsetattr},
 };
 use setsort_firmware::{Board, Hardware};
-use setsort_proto::{Bucket, Reading, serial::Position};
+use setsort_proto::{
+    Bucket, Reading,
+    serial::{Frame, Position},
+};
 
 use crate::Workshop;
 
@@ -39,6 +42,7 @@ struct Machine {
     /// The trip of the piece that waits at the gate.
     at_gate: Option<usize>,
     dropped: bool,
+    noise: Vec<u8>,
 }
 
 impl Rig {
@@ -56,7 +60,14 @@ impl Rig {
         for end in [&pty.master, &pty.slave] {
             fcntl(end, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
         }
-        let machine = Machine { workshop, position: Position(0), feeder_on: false, at_gate: None, dropped: false };
+        let machine = Machine {
+            workshop,
+            position: Position(0),
+            feeder_on: false,
+            at_gate: None,
+            dropped: false,
+            noise: Vec::new(),
+        };
         let rig =
             Self { port: nix::unistd::ttyname(&pty.slave)?, machine: Arc::new(Mutex::new(machine)), _slave: pty.slave };
         let machine = Arc::downgrade(&rig.machine);
@@ -72,6 +83,18 @@ impl Rig {
     pub fn has_run_empty(&self) -> bool {
         let machine = lock(&self.machine);
         machine.at_gate.is_none() && machine.workshop.floor.in_hopper() == 0
+    }
+
+    /// Sends these bytes to the host between two frames.
+    pub fn add_noise(&self, bytes: &[u8]) {
+        lock(&self.machine).noise.extend(bytes);
+    }
+
+    /// Lays one more piece at the gate, behind the camera's back. Returns the number of its trip.
+    pub fn put_at_gate(&self) -> usize {
+        let mut machine = lock(&self.machine);
+        let trip = machine.workshop.floor.start_trip(0);
+        *machine.at_gate.insert(trip)
     }
 
     pub fn with_workshop<T>(&self, act: impl FnOnce(&mut Workshop) -> T) -> T {
@@ -94,12 +117,12 @@ fn run(mut port: File, machine: &Weak<Mutex<Machine>>, mut classifier: impl Writ
         let mut frames: Vec<_> =
             bytes[..count].iter().filter_map(|&byte| board.receive(now, byte, &mut *machine)).collect();
         frames.extend(board.tick(now, &mut *machine));
-        let reading = machine.feed();
+        let (reading, noise) = (machine.feed(), std::mem::take(&mut machine.noise));
         drop(machine);
 
-        for frame in frames {
+        for bytes in frames.iter().map(Frame::bytes).chain([&noise[..]]) {
             // As on a wire, what nobody reads is lost.
-            port.write_all(frame.bytes()).ok();
+            port.write_all(bytes).ok();
         }
         if let Some(Reading { parts, colors, .. }) = reading {
             let line = serde_json::json!({ "parts": parts, "colors": colors });

@@ -84,10 +84,9 @@ impl Settings {
     }
 
     pub fn section<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
-        match self.all.get(name) {
-            Err(config::ConfigError::NotFound(missing)) if missing == name => Ok(T::default()),
-            found => found.with_context(|| bad_setting(&self.file)),
-        }
+        // In two steps, or an error would name the section in place of the key.
+        let Ok(section) = self.all.get::<config::Value>(name) else { return Ok(T::default()) };
+        section.try_deserialize().with_context(|| format!("{}, under [{name}]", bad_setting(&self.file)))
     }
 
     /// A relative path in the settings starts at the file's folder, wherever the node was started.

@@ -61,7 +61,8 @@ pub fn read<const N: usize>(
             return Err(fail(&"the row has more cells than the header; a cell that holds the separator needs quotes"));
         }
         if swallows_rows(&record, &header) {
-            let first = line.saturating_sub(record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64);
+            let spanned = record.as_slice().strip_suffix(b"\n").unwrap_or(record.as_slice());
+            let first = line.saturating_sub(spanned.iter().filter(|&&byte| byte == b'\n').count() as u64);
             return Err(TableError::new(path, Some(first), "a quotation mark near here is never closed"));
         }
         let cells = std::array::from_fn(|i| Cell {

@@ -74,8 +74,14 @@ pub(super) struct Saddlepoint {
 impl Saddlepoint {
     /// P(`count` - 1) / P(`count`), for any `count` above zero.
     pub fn step_down(&self, count: f64) -> f64 {
-        let middle = (count - 0.5).max(0.5);
-        self.tilt(middle) * count / middle
+        let tilt = self.tilt((count - 0.5).max(0.5));
+        let (p, growth) = (self.odds * tilt / (1.0 + self.odds * tilt), (self.clumped.growth * tilt).min(0.9999));
+        let binomial = self.trials * p * (1.0 - p);
+        let clumped = self.clumped.base * tilt / ((1.0 - growth) * (1.0 - growth));
+        let variance = binomial + clumped;
+        let skew = binomial * (1.0 - 2.0 * p) + clumped * (1.0 + growth) / (1.0 - growth);
+        // The correction for skew makes this exact for a Poisson count.
+        tilt * (1.0 + skew / (2.0 * variance * variance)).clamp(0.5, 2.0) * count.min(1.0)
     }
 
     /// How many of `count` pieces the negative binomial accounts for.

@@ -62,7 +62,7 @@ impl Sorter {
             stock: Stock::default(),
             uses: vec![Use::Free; layout.buckets.into()],
             safe: layout.safe,
-            bulk: Bucket(u16::from(layout.safe.0 == 0)),
+            bulk: layout.safe,
             targets: BTreeMap::new(),
             wants: Wants::default(),
             pass: 0,
@@ -70,7 +70,8 @@ impl Sorter {
             shelves_used: 0,
             first_pass: first_pass::Memo::default(),
         };
-        sorter.reserve_buckets();
+        // A hold is no use in the last pass.
+        sorter.reserve_buckets(sorter.is_last_pass());
         sorter
     }
 
@@ -117,14 +118,15 @@ impl Sorter {
         self.pass + 1 >= self.max_passes
     }
 
-    /// A hold is no use in the last pass, which leaves one more bucket for a set.
-    fn reserve_buckets(&mut self) {
+    /// Sets aside the safe bucket, and one for bulk unless bulk is to `share_safe`.
+    fn reserve_buckets(&mut self, share_safe: bool) {
         self.set_use(self.safe, Use::Hold);
-        if self.is_last_pass() && self.stock.at(&Place::Bucket(self.bulk)).is_empty() {
-            self.set_use(self.bulk, Use::Free);
-            self.bulk = self.safe;
+        let reused = Some(self.bulk).filter(|&bucket| self.use_of(bucket) == Use::Free);
+        let free = reused.or(self.buckets_for(Use::Free).next());
+        self.bulk = free.filter(|_| !share_safe).unwrap_or(self.safe);
+        if self.bulk != self.safe || self.is_last_pass() {
+            self.set_use(self.bulk, Use::Bulk);
         }
-        self.set_use(self.bulk, Use::Bulk);
     }
 
     fn buckets(&self) -> impl Iterator<Item = Bucket> + use<> {

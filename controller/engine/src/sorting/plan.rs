@@ -60,12 +60,14 @@ impl Sorter {
         }
 
         self.pass += 1;
-        let fed = self.clear_places(&supply, &worthwhile, &now, &mut orders);
-        let hopper =
-            Hopper::fill(fed.iter().map(|&piece| &self.stock.pieces[piece]), leftovers, &self.wanted_elements());
         let takers = supply.takers.iter().zip(&shares).filter(|(taker, _)| self.targets.contains_key(&taker.id));
         let expected: Vec<_> = takers.map(|(taker, share)| (taker.id, share.pieces_from(&now))).collect();
-        self.lay_out(&expected, &mut orders);
+        let poured = supply.sources.iter().zip(&now).filter(|(_, now)| **now).map(|(source, _)| source.pieces).sum();
+        let share_safe = self.is_last_pass() || spares_feeds_without_bulk(&expected, poured, own_buckets);
+        let fed = self.clear_places(&supply, &worthwhile, &now, share_safe, &mut orders);
+        let pieces = fed.iter().map(|&piece| &self.stock.pieces[piece]);
+        let hopper = Hopper::fill(pieces, leftovers, &self.wanted_elements());
+        self.lay_out(&expected, share_safe, &mut orders);
         (orders, Some(hopper))
     }
 
@@ -90,7 +92,14 @@ impl Sorter {
     }
 
     /// Empties every bucket that is not a target's, and returns the pieces to be fed.
-    fn clear_places(&mut self, supply: &Supply, worthwhile: &[bool], now: &[bool], orders: &mut Orders) -> Vec<usize> {
+    fn clear_places(
+        &mut self,
+        supply: &Supply,
+        worthwhile: &[bool],
+        now: &[bool],
+        share_safe: bool,
+        orders: &mut Orders,
+    ) -> Vec<usize> {
         let owners = self.owners();
         let loose: Vec<_> = self.stock.filled_places().filter(|place| !owners.contains_key(place)).cloned().collect();
         let mut fed = Vec::new();
@@ -102,7 +111,7 @@ impl Sorter {
                     let label = self.new_label();
                     self.shelve(bucket, label, orders);
                 }
-            } else if is_now || place != Place::Bucket(self.bulk) || self.is_last_pass() {
+            } else if is_now || place != Place::Bucket(self.bulk) || share_safe || self.bulk == self.safe {
                 let pieces = self.stock.empty(&place);
                 pieces.iter().for_each(|&piece| self.stock.pieces[piece].kept_for = None);
                 if is_now {
@@ -118,14 +127,13 @@ impl Sorter {
                 *used = Use::Free;
             }
         }
-        self.reserve_buckets();
+        self.set_use(self.safe, Use::Hold);
         fed
     }
 
     /// Gives out the buckets for the next pass, by the pieces that each target expects from it.
-    fn lay_out(&mut self, expected: &[(SuspectId, f32)], orders: &mut Orders) {
-        let reserved = 1 + usize::from(self.bulk != self.safe);
-        let room = self.uses.len() - reserved;
+    fn lay_out(&mut self, expected: &[(SuspectId, f32)], share_safe: bool, orders: &mut Orders) {
+        let room = self.uses.len() - if share_safe { 1 } else { 2 };
         let takes_part = |&&(_, pieces): &&(SuspectId, f32)| pieces >= TRACE || expected.len() <= room;
         let (ids, weights): (Vec<_>, Vec<_>) =
             expected.iter().filter(takes_part).map(|&(id, pieces)| (id, pieces + 2.0)).unzip();
@@ -141,6 +149,7 @@ impl Sorter {
             }
             self.vacate(id);
         }
+        self.reserve_buckets(share_safe);
         for group in groups.iter().filter(|group| self.targets[&ids[group[0]]].bucket().is_none()).collect::<Vec<_>>() {
             let bucket = self.buckets_for(Use::Free).next().expect("there are no more groups than buckets");
             let home = if group.len() == 1 { Home::Own(bucket) } else { Home::Shared(bucket) };
@@ -191,4 +200,12 @@ fn feed_first(worthwhile: &[bool], shares: &[Share], own_buckets: usize, passes_
         }
     }
     now
+}
+
+/// With no bucket for bulk, one more set gets its own, but bulk is fed again with the hold.
+fn spares_feeds_without_bulk(expected: &[(SuspectId, f32)], poured: usize, own_buckets: usize) -> bool {
+    let mut pieces: Vec<_> = expected.iter().map(|&(_, pieces)| pieces).collect();
+    pieces.sort_by(|a, b| b.total_cmp(a));
+    let bulk = poured as f32 - pieces.iter().sum::<f32>();
+    pieces.get(own_buckets).is_some_and(|&spared| spared > bulk + 5.0)
 }

@@ -1,0 +1,128 @@
+mod common;
+
+use std::fs;
+
+use common::{catalog, gzip, rewritten, table};
+use setsort_catalog::{Catalog, rebrickable};
+
+/// Part, colour, needs, how many of those are in figures, spares.
+fn lines(catalog: &Catalog, set: &str) -> Vec<(String, i32, u16, u16, u16)> {
+    let lines = catalog.set(catalog.find_set(set).unwrap()).lines.iter().map(|line| {
+        let element = catalog.element(line.element);
+        (catalog.part(element.part).number.clone(), element.color.0, line.needs, line.in_figures, line.spares)
+    });
+    lines.collect()
+}
+
+fn error_after(name: &str, from: &str, to: &str) -> String {
+    let folder = rewritten(|table, text| if table == name { text.replace(from, to) } else { text });
+    let error = rebrickable::import(folder.path()).unwrap_err().to_string();
+    error.replace(&format!("{}/", folder.path().display()), "")
+}
+
+#[test]
+fn a_set_is_its_first_inventory_with_figures_apart_moulds_merged_and_no_stickers() {
+    let expected = [("b1", 4, 5, 0, 1), ("b2b", 0, 3, 0, 0), ("head", 47, 2, 2, 0), ("torso", 4, 2, 2, 0)];
+    assert_eq!(lines(&catalog(), "10-1"), expected.map(|(part, a, b, c, d)| (part.to_owned(), a, b, c, d)));
+}
+
+#[test]
+fn moulds_merge_through_a_chain_but_alternates_do_not() {
+    let catalog = catalog();
+    assert_eq!(catalog.part(catalog.find_part("B2C").unwrap()).number, "b2b");
+    assert_ne!(catalog.find_part("pin1"), catalog.find_part("pin2"));
+}
+
+#[test]
+fn sets_with_the_same_needs_are_identical_whatever_their_spares() {
+    let catalog = catalog();
+    let identical = |set| catalog.identical_to(catalog.find_set(set).unwrap()).collect::<Vec<_>>();
+    assert_eq!(identical("10"), [catalog.find_set("11-1").unwrap()]);
+    assert_eq!(identical("20-1"), []);
+}
+
+#[test]
+fn the_new_layout_and_spreadsheet_habits_give_the_same_catalogue() {
+    let changes: [fn(String) -> String; 7] = [
+        |text| text.replace(",f\n", ",False\n").replace(",t\n", ",True\n").replace('\n', ",img_url\n"),
+        |text| text.replace(',', ";").replace("Brick; Long", "Brick, Long"),
+        |text| text.replace(',', "\t").replace("Brick\t Long", "Brick, Long"),
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")),
+        |text| format!("Exported today\n\n{}", text.replace('\n', "\n,,\n\n")),
+        |text| text.replacen("id", "ID", 1).replace("_num,", " Num ,"),
+        |text| text.trim_end().replace('\n', "\r"),
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        let folder = rewritten(|_, text| change(text));
+        assert_eq!(Catalog::open(folder.path()).unwrap(), catalog(), "change {index}");
+    }
+}
+
+#[test]
+fn gzipped_tables_give_the_same_catalogue_unless_cut_short() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in rebrickable::TABLES {
+        fs::write(folder.path().join(format!("{name}.csv.gz")), gzip(&table(name))).unwrap();
+    }
+    assert_eq!(Catalog::open(folder.path()).unwrap(), catalog());
+
+    let whole = gzip(&table("inventory_parts"));
+    fs::write(folder.path().join("inventory_parts.csv.gz"), &whole[..whole.len() - 12]).unwrap();
+    assert!(Catalog::open(folder.path()).unwrap_err().to_string().contains("inventory_parts.csv.gz"));
+}
+
+#[test]
+fn a_bad_row_is_reported_with_its_file_and_line() {
+    assert_eq!(
+        error_after("inventory_parts", "1,b2b,0,2,f", "1,b2b,0,two,f"),
+        "inventory_parts.csv, line 5: quantity is \"two\", which is not a whole number"
+    );
+    assert_eq!(
+        error_after("inventory_parts", "f\n4,b2c", "f\r\n\r\n44,b2c"),
+        "inventory_parts.csv, line 13: inventory_id is \"44\", which is not in the inventories table"
+    );
+    assert!(error_after("sets", "11-1,", "10-1,").starts_with("sets.csv, line 3: set_num"));
+    assert!(error_after("sets", "Boat", "Boat, Red").starts_with("sets.csv, line 4: the row has more cells"));
+    assert!(error_after("parts", "head,Head", "head,\"Head").starts_with("parts.csv, line 8: a quotation mark"));
+    assert!(error_after("colors", "rgb", "shade").starts_with("colors.csv: no header row names rgb"));
+    assert!(error_after("colors", "Black", &"x".repeat(100_000)).contains("longer than 64 KiB"));
+}
+
+#[test]
+fn figures_are_not_dropped_for_want_of_their_table() {
+    let folder = rewritten(|_, text| text);
+    fs::remove_file(folder.path().join("inventory_minifigs.csv")).unwrap();
+    assert!(rebrickable::import(folder.path()).unwrap_err().to_string().contains("no inventory_minifigs.csv"));
+}
+
+#[test]
+fn a_download_from_before_figures_had_tables_imports() {
+    let folder = rewritten(|_, text| text.replace("5,1,fig-1", "5,2,20-1"));
+    for name in ["inventory_minifigs", "minifigs", "elements", "part_relationships"] {
+        fs::remove_file(folder.path().join(format!("{name}.csv"))).unwrap();
+    }
+    let import = rebrickable::import(folder.path()).unwrap();
+    assert_eq!(import.catalog.set(import.catalog.find_set("10-1").unwrap()).size(), 8);
+    assert!(import.notes[0].contains("mould variants"));
+}
+
+#[test]
+fn a_stored_catalogue_opens_whole_and_a_damaged_one_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = setsort_catalog::stored_path(folder.path());
+    catalog().save(&path).unwrap();
+    assert_eq!(Catalog::open(&path).unwrap(), catalog());
+
+    let stored = fs::read(&path).unwrap();
+    for (position, cause) in [(0, "neither a catalogue"), (18, "has format 2"), (60, "damaged")] {
+        let mut bytes = stored.clone();
+        bytes[position] += 1;
+        fs::write(&path, bytes).unwrap();
+        assert!(Catalog::open(&path).unwrap_err().to_string().contains(cause), "{cause}");
+    }
+}
+
+#[test]
+fn a_catalogue_stored_in_format_1_still_opens() {
+    assert_eq!(Catalog::open(&common::tables().with_file_name("format-1.bin")).unwrap(), catalog());
+}

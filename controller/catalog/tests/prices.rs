@@ -1,0 +1,68 @@
+mod common;
+
+use common::catalog;
+use setsort_catalog::{CatalogBuilder, ColorId, Entry, Price, Prices, Role, Set, SetId, Theme};
+
+fn read(text: &str) -> Result<[Price; 4], String> {
+    let (file, catalog) = (tempfile::NamedTempFile::new().unwrap(), catalog());
+    std::fs::write(&file, text).unwrap();
+    let (prices, _) = Prices::read(&catalog, file.path()).map_err(|error| error.to_string())?;
+    Ok(["10-1", "11-1", "20-1", "30-1"].map(|set| prices.of(catalog.find_set(set).unwrap())))
+}
+
+#[test]
+fn prices_are_read_as_people_save_them() {
+    let files = [
+        "set_num,price\n10-1,1234.5\n20-1,7.25\n",
+        "Set Number;Price\n10-1;1.234,50 €\n20-1;7,25\n",
+        "My prices\n\nprice,note,SET_NUM\n\"$1,234.50\",rare,10\n,,\n7.25,,20-1\n0,,11-1\nn/a,,30-1\n",
+        "set_num\tprice\n10-1\t1 234,5\n20-1\t7,250\n99-1\t3\n",
+    ];
+    for file in files {
+        let [crane, _, boat, _] = read(file).unwrap();
+        assert_eq!([crane, boat], [1234.5, 7.25].map(|amount| Price { amount, is_estimate: false }), "{file}");
+    }
+}
+
+#[test]
+fn doubtful_prices_are_refused_with_their_line() {
+    let files = [
+        ("set_num;price\n10-1;1,234\n", "line 2: \"1,234\" could be 1234 or 1.234"),
+        ("set_num,price\n10-1,5\n20-1,-3\n", "line 3: price is \"-3\""),
+        ("set_num,price\n10-1,5\n10-1,6\n", "line 3: set 10-1 already has another price on line 2"),
+        ("set_num,price\n10-1,12,50\n", "line 2: the row has more cells"),
+        ("set_num,price\n77-7,5\n", "none of its sets"),
+    ];
+    for (file, cause) in files {
+        let error = read(file).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn an_unpriced_set_gets_a_marked_estimate() {
+    let [_, reissue, boat, gift_box] = read("set_num,price\n10-1,24\n30-1,500\n").unwrap();
+    assert_eq!(reissue, Price { amount: 24.0, is_estimate: true });
+    // The one known price is 2 a piece. The gift box's price is for the boat inside, not for its own brick.
+    assert!(boat.is_estimate && (18.0..22.0).contains(&boat.amount), "{boat:?}");
+    assert!(gift_box.is_estimate && gift_box.amount < 3.0, "{gift_box:?}");
+}
+
+#[test]
+fn estimates_learn_size_age_and_theme() {
+    let mut builder = CatalogBuilder::default();
+    let part = builder.add_part("1", "Brick", None);
+    let themes = ["Cheap", "Dear"].map(|name| builder.add_theme(Theme { name: name.into(), parent: None }));
+    let mut truth = Vec::new();
+    for index in 0..400_u16 {
+        let (size, year, theme) =
+            (20 + 3 * u32::from(index), 1970 + index * 7 % 50, themes[usize::from(index / 3 % 2)]);
+        let set = Set { number: index.to_string(), year, theme: Some(theme), ..Set::default() };
+        builder.add_set(set, vec![Entry { part, color: ColorId(0), quantity: size, role: Role::Needed }]);
+        truth.push((size as f32).powf(0.8) * 1.03_f32.powi((2020 - year).into()) * if theme == 1 { 3.0 } else { 1.0 });
+    }
+    let prices = Prices::new(&builder.build().unwrap(), (0..).map(SetId).zip(truth.clone()).step_by(2));
+    for (set, truth) in (0..).map(SetId).zip(truth).skip(1).step_by(2) {
+        assert!((0.85..1.15).contains(&(prices.of(set).amount / truth)), "{:?} for {truth}", prices.of(set));
+    }
+}

@@ -1,0 +1,115 @@
+//! Whole tubs from the simulator, on a made-up catalogue.
+
+use std::sync::{Arc, LazyLock};
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use setsort_catalog::Prices;
+use setsort_engine::{Economics, Knowledge, Tub};
+use setsort_proto::{Bucket, Layout, NewTub, Place, Purpose};
+use setsort_sim::{Faults, Recipe, Score, TrueTub, Workshop};
+
+static KNOWLEDGE: LazyLock<Arc<Knowledge>> = LazyLock::new(|| {
+    let made_up = setsort_sim::made_up_catalog(3000);
+    let prices = Prices::new(&made_up.catalog, made_up.prices);
+    Arc::new(Knowledge::new(made_up.catalog, prices, Economics::default()))
+});
+
+fn workshop(recipe: Recipe, faults: Faults, seed: u64) -> Workshop {
+    Workshop::new(KNOWLEDGE.clone(), TrueTub::fill(&KNOWLEDGE.catalog, recipe, seed).unwrap(), faults, seed)
+}
+
+/// Over eight tubs: the gain as a share of that from sets never mixed, and the feeds per piece.
+fn value_and_feeds(recipe: Recipe, faults: Faults, buckets: u16, told: impl Fn(NewTub) -> NewTub) -> (f32, f32) {
+    let sort = |seed| {
+        let mut workshop = workshop(recipe, faults, seed);
+        workshop.sort(buckets, &told(workshop.weigh())).unwrap()
+    };
+    let scores: Vec<_> = (0..8).map(sort).collect();
+    let total = |field: fn(&Score) -> f32| scores.iter().map(field).sum::<f32>();
+    (total(|s| s.gain) / total(|s| s.gain_if_never_mixed), total(|s| s.feeds as f32) / total(|s| s.pieces as f32))
+}
+
+#[test]
+fn whole_sets_come_out_whole_in_little_more_than_one_pass() {
+    let (value, feeds) = value_and_feeds(Recipe::clean(10), Faults::default(), 24, |tub| tub);
+    assert!(value > 0.98 && feeds < 1.08, "value {value}, feeds {feeds}");
+}
+
+#[test]
+fn a_household_tub_keeps_most_of_its_value() {
+    let (value, feeds) = value_and_feeds(Recipe::household(15), Faults::USUAL, 24, |tub| tub);
+    assert!(value > 0.88 && feeds < 1.2, "value {value}, feeds {feeds}");
+}
+
+#[test]
+fn three_buckets_are_enough_given_more_passes() {
+    let (value, feeds) = value_and_feeds(Recipe::clean(6), Faults::default(), 3, |tub| tub);
+    assert!(value > 0.9 && feeds < 2.5, "value {value}, feeds {feeds}");
+}
+
+#[test]
+fn a_tub_with_no_sets_costs_one_pass_and_packs_nothing() {
+    for seed in 0..4 {
+        let mut workshop = workshop(Recipe::household(0), Faults::USUAL, seed);
+        let score = workshop.sort(24, &workshop.weigh()).unwrap();
+        assert_eq!((score.passes, score.sets_packed), (1, 0));
+    }
+}
+
+#[test]
+fn decisions_do_not_depend_on_when_the_engine_refines_or_is_looked_at() {
+    let decisions = |attentive: bool| {
+        let mut workshop = workshop(Recipe::household(6), Faults::USUAL, 1);
+        let mut tub = Tub::new(KNOWLEDGE.clone(), Layout { buckets: 8, safe: Bucket(0) }, &workshop.weigh()).unwrap();
+        let mut buckets = Vec::new();
+        while let Some((trip, reading)) = workshop.feed() {
+            let decision = tub.route(&reading);
+            if attentive {
+                tub.refine();
+                drop((tub.likely_sets(5), tub.purposes()));
+            }
+            buckets.push(if trip % 40 == 0 { Bucket(0) } else { decision.bucket });
+            tub.landed(decision.ticket, buckets.last().copied());
+        }
+        (buckets, tub.end_pass())
+    };
+    assert_eq!(decisions(true), decisions(false));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    /// Even when the chute errs, passes stay within their limit, and orders name only places with something in them.
+    #[test]
+    fn any_rig_finishes_with_orders_that_can_be_carried_out(
+        seed in 0..1000_u64,
+        sets in 0..12_usize,
+        (buckets, safe) in (3..12_u16).prop_flat_map(|buckets| (Just(buckets), 0..buckets)),
+        pieces in prop::option::of(0..20_000_u32),
+        max_passes in 1..6_u32,
+    ) {
+        let mut workshop = workshop(Recipe::household(sets), Faults { misread: 0.1, unread: 0.05, habits: 0.2 }, seed);
+        let (layout, told) = (Layout { buckets, safe: Bucket(safe) }, NewTub { pieces, max_passes: Some(max_passes) });
+        let mut tub = Tub::new(KNOWLEDGE.clone(), layout, &told).unwrap();
+        for _ in 0..max_passes {
+            while let Some((trip, reading)) = workshop.feed() {
+                let decision = tub.route(&reading);
+                prop_assert!(decision.bucket.0 < buckets);
+                prop_assert!(!reading.parts.is_empty() || decision.bucket == layout.safe);
+                let fell_in = if trip % 50 == 0 { Bucket(trip as u16 / 50 % buckets) } else { decision.bucket };
+                tub.landed(decision.ticket, Some(fell_in));
+                workshop.floor.land(trip, fell_in);
+            }
+            prop_assert!(!matches!(tub.purposes()[usize::from(safe)].1, Purpose::Set(_)));
+            let orders = tub.end_pass();
+            let mut filled: std::collections::BTreeSet<_> = workshop.floor.whereabouts().into_values().cloned().collect();
+            let shelved: Vec<_> = orders.shelve.iter().map(|shelve| Place::Bucket(shelve.bucket)).collect();
+            for place in orders.pack.iter().flat_map(|pack| &pack.from).chain(&orders.bulk).chain(&shelved).chain(&orders.feed) {
+                prop_assert!(filled.remove(place), "{place} is empty or named twice in {orders:?}");
+            }
+            prop_assert!(orders.pack.iter().all(|pack| pack.set.gain > 0.0));
+            workshop.floor.carry_out(&orders);
+        }
+        prop_assert!(tub.is_finished());
+    }
+}

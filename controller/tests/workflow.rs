@@ -1,0 +1,229 @@
+//! The controller's state machine on virtual time.
+
+use std::{sync::Arc, time::Duration};
+
+use setsort_catalog::Prices;
+use setsort_controller::{Controller, Event};
+use setsort_engine::{Economics, Knowledge};
+use setsort_proto::{node::Incoming, *};
+use setsort_sim::{Faults, Recipe, TrueTub, Workshop};
+
+const LAYOUT: Layout = Layout { buckets: 8, safe: Bucket(7) };
+
+struct Desk {
+    controller: Controller,
+    workshop: Workshop,
+    now: Duration,
+    sent: Vec<Message>,
+    commands: u32,
+}
+
+impl Desk {
+    fn new() -> Self {
+        let made_up = setsort_sim::made_up_catalog(300);
+        let tub = TrueTub::fill(&made_up.catalog, Recipe::clean(3), 1).unwrap();
+        let prices = Prices::new(&made_up.catalog, made_up.prices);
+        let knowledge = Arc::new(Knowledge::new(made_up.catalog, prices, Economics::default()));
+        let workshop = Workshop::new(knowledge.clone(), tub, Faults::default(), 1);
+        Self {
+            controller: Controller::new(RunId(1), knowledge),
+            workshop,
+            now: Duration::ZERO,
+            sent: Vec::new(),
+            commands: 0,
+        }
+    }
+
+    fn sorting() -> Self {
+        let mut desk = Self::new();
+        desk.hear(Message::Layout(LAYOUT));
+        desk.ask(Act::Start(desk.workshop.weigh()));
+        desk
+    }
+
+    fn step(&mut self, event: Event) -> &[Message] {
+        let before = self.sent.len();
+        self.sent.extend(self.controller.step(self.now, event));
+        &self.sent[before..]
+    }
+
+    fn hear(&mut self, message: Message) -> &[Message] {
+        self.step(Event::Broker(Incoming::Message(message)))
+    }
+
+    fn wait(&mut self, seconds: u64) -> &[Message] {
+        self.now += Duration::from_secs(seconds);
+        self.step(Event::Tick)
+    }
+
+    fn ask(&mut self, act: Act) -> Option<Answer> {
+        self.commands += 1;
+        answer(self.hear(Message::Command(Command { id: CommandId { sender: RunId(5), serial: self.commands }, act })))
+    }
+
+    fn status(&mut self) -> TubStatus {
+        let Some(Answer::Status(status)) = self.ask(Act::Status) else { panic!("no status") };
+        *status
+    }
+
+    fn classify(&mut self, serial: usize, reading: Reading) -> Option<Bucket> {
+        let seen = Seen { piece: piece(serial), at: None };
+        let route = |message: &Message| if let Message::Route(route) = message { Some(route.bucket) } else { None };
+        self.hear(Message::Classified(Classified { seen, reading })).iter().find_map(route)
+    }
+
+    fn land(&mut self, serial: usize, bucket: Bucket) -> &[Message] {
+        self.hear(Message::Landed(Landed { piece: piece(serial), landing: Landing::Sensed(bucket) }))
+    }
+
+    /// Feeds the hopper. `chute` says where each piece falls, given its serial and its route.
+    fn feed(&mut self, chute: impl Fn(usize, Bucket) -> Bucket) {
+        while let Some((trip, reading)) = self.workshop.feed() {
+            let bucket = chute(trip, self.classify(trip, reading).unwrap());
+            self.workshop.floor.land(trip, bucket);
+            self.land(trip, bucket);
+        }
+    }
+
+    fn wants_pieces(&self) -> bool {
+        self.sent.iter().rev().find_map(|m| if let Message::Feed(feed) = m { Some(feed.wanted) } else { None }).unwrap()
+    }
+
+    fn problems(&mut self, name: &str) -> u64 {
+        let count = |message: &Message| {
+            if let Message::Health(_, health) = message { Some(health.problems[name]) } else { None }
+        };
+        self.wait(0).iter().find_map(count).unwrap()
+    }
+}
+
+fn piece(serial: usize) -> PieceId {
+    PieceId { run: RunId(2), serial: serial as u64 }
+}
+
+fn answer(messages: &[Message]) -> Option<Answer> {
+    messages
+        .iter()
+        .find_map(|message| if let Message::Reply(reply) = message { Some(reply.answer.clone()) } else { None })
+}
+
+fn refused(answer: Option<Answer>, cause: &str) -> bool {
+    matches!(answer, Some(Answer::Refused(reason)) if reason.contains(cause))
+}
+
+#[test]
+fn pieces_that_fall_in_the_hold_by_mistake_are_fed_again_and_complete_their_sets() {
+    let mut desk = Desk::sorting();
+    desk.feed(|serial, routed| if serial % 5 == 0 { LAYOUT.safe } else { routed });
+    loop {
+        desk.ask(Act::EndPass { finish: false });
+        assert!(!desk.wants_pieces());
+        let orders = desk.status().orders.unwrap();
+        desk.workshop.floor.carry_out(&orders);
+        desk.ask(Act::Confirm);
+        if desk.status().phase == Phase::Finished {
+            break;
+        }
+        assert!(desk.wants_pieces());
+        desk.feed(|_, routed| routed);
+    }
+    let (status, score) = (desk.status(), desk.workshop.score());
+    assert_eq!((status.packed.len(), status.feeds as usize, status.in_doubt), (3, score.feeds, 0));
+    assert!(score.tub.iter().all(|set| set.packed.as_ref().unwrap().completeness == 1.0), "{score:?}");
+}
+
+#[test]
+fn repeated_messages_are_confirmed_again_and_counted_once() {
+    let mut desk = Desk::sorting();
+    let (_, reading) = desk.workshop.feed().unwrap();
+    let bucket = desk.classify(0, reading.clone()).unwrap();
+    assert_eq!(desk.classify(0, reading.clone()), None);
+    for _ in 0..2 {
+        assert_eq!(desk.land(0, bucket), [Message::Stored(Stored { piece: piece(0), fact: Fact::Landed })]);
+    }
+    assert_eq!(desk.classify(0, reading), None);
+    assert_eq!(desk.status().places.iter().map(|place| place.pieces).sum::<u32>(), 1);
+}
+
+#[test]
+fn a_piece_that_lands_before_it_is_classified_is_recorded_where_it_fell() {
+    let mut desk = Desk::sorting();
+    desk.land(0, LAYOUT.safe);
+    assert_eq!(desk.classify(0, Reading { parts: vec![("m1".into(), 1.0)], ..Reading::default() }), None);
+    let pieces = vec![HeldPiece { piece: piece(0), part: Some("m1".into()), color: None }];
+    assert_eq!(
+        desk.ask(Act::Contents),
+        Some(Answer::Contents(vec![PlaceContents { place: Place::Bucket(LAYOUT.safe), pieces }]))
+    );
+}
+
+#[test]
+fn unknown_parts_and_foreign_ids_are_counted_and_go_to_the_safe_bucket() {
+    let mut desk = Desk::sorting();
+    desk.feed(|_, routed| routed);
+    let brick = Reading { ids: IdSpace::Rebrickable, parts: vec![("m1".into(), 1.0)], colors: vec![(1, 1.0)] };
+    let readings = [
+        Reading { parts: vec![("no-such-part".into(), 0.6), ("m1".into(), 0.4)], ..brick.clone() },
+        Reading { colors: vec![(4242, 1.0)], ..brick.clone() },
+        Reading { ids: IdSpace::BrickLink, ..brick },
+    ];
+    for (index, reading) in readings.into_iter().enumerate() {
+        assert_eq!(desk.classify(100_000 + index, reading), Some(LAYOUT.safe));
+    }
+    assert_eq!(desk.problems("unknown_part"), 3);
+}
+
+#[test]
+fn the_end_of_a_pass_waits_for_pieces_on_their_way_and_then_gives_them_up() {
+    let mut desk = Desk::sorting();
+    desk.classify(0, Reading::default());
+    desk.classify(1, Reading::default());
+    assert_eq!(desk.ask(Act::EndPass { finish: false }), None);
+    assert_eq!(answer(desk.land(0, LAYOUT.safe)), None);
+    let repeated = Message::Route(Route { seen: Seen { piece: piece(1), at: None }, bucket: LAYOUT.safe });
+    assert!(desk.wait(9).contains(&repeated));
+    let Some(Answer::Status(status)) = answer(desk.wait(1)) else { panic!("no orders") };
+    assert_eq!((status.phase, status.feeds, status.in_doubt), (Phase::AwaitingOperator, 2, 1));
+}
+
+#[test]
+fn commands_out_of_turn_are_refused_and_a_repeated_one_acts_once() {
+    let mut desk = Desk::new();
+    assert!(refused(desk.ask(Act::Start(NewTub::default())), "actuator"));
+    desk.hear(Message::Layout(LAYOUT));
+    assert!(refused(desk.ask(Act::Confirm), "no tub"));
+    assert!(refused(desk.ask(Act::Start(NewTub { max_passes: Some(0), ..NewTub::default() })), "one pass"));
+    let started = desk.ask(Act::Start(NewTub::default()));
+    desk.commands -= 1;
+    assert_eq!(desk.ask(Act::Start(NewTub::default())), started);
+    assert!(refused(desk.ask(Act::Start(NewTub::default())), "under way"));
+    desk.ask(Act::EndPass { finish: false });
+    assert!(refused(desk.ask(Act::EndPass { finish: false }), "not been confirmed"));
+}
+
+#[test]
+fn finishing_early_feeds_nothing_again() {
+    let mut desk = Desk::sorting();
+    desk.feed(|serial, routed| if serial % 5 == 0 { LAYOUT.safe } else { routed });
+    desk.ask(Act::EndPass { finish: true });
+    assert_eq!(desk.status().orders.unwrap().feed, []);
+}
+
+#[test]
+fn a_piece_between_passes_is_in_doubt() {
+    let mut desk = Desk::sorting();
+    desk.ask(Act::EndPass { finish: false });
+    let (_, reading) = desk.workshop.feed().unwrap();
+    assert_eq!(desk.classify(0, reading), Some(LAYOUT.safe));
+    desk.land(0, LAYOUT.safe);
+    assert_eq!((desk.status().in_doubt, desk.problems("piece_outside_pass")), (1, 1));
+}
+
+#[test]
+fn the_feeder_holds_while_the_buckets_differ_from_the_tubs() {
+    let mut desk = Desk::sorting();
+    desk.hear(Message::Layout(Layout { buckets: 5, safe: Bucket(0) }));
+    assert!(!desk.wants_pieces());
+    desk.hear(Message::Layout(LAYOUT));
+    assert!(desk.wants_pieces());
+}
