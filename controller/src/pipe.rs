@@ -66,7 +66,9 @@ impl Pipe {
                     bail!("`pieces` may not be negative");
                 }
                 let tub = NewTub { pieces: pieces.map(|pieces| pieces.round() as u32), max_passes };
-                self.tub = Some(Tub::new(self.knowledge.clone(), Layout { buckets, safe: Bucket(0) }, &tub)?);
+                let mut tub = Tub::new(self.knowledge.clone(), Layout { buckets, safe: Bucket(0) }, &tub)?;
+                tub.inherit(self.tub.take().map(Tub::into_habits).unwrap_or_default());
+                self.tub = Some(tub);
                 json!({})
             }
             Request::Piece(guesses) => {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use libm::logf;
 use setsort_catalog::{Catalog, ElementId, Prices, SetId};
 
-use crate::Economics;
+use crate::{Economics, habits::Likeness};
 
 /// Elements are banded by how many sets hold them: 1, 2 to 3, 4 to 7, and so on.
 pub(crate) const RARITY_BANDS: usize = 10;
@@ -21,6 +21,7 @@ pub struct Knowledge {
     pub(crate) profiles: Vec<Profile>,
     pub(crate) years: Vec<Year>,
     pub(crate) size_classes: Vec<SizeClass>,
+    pub(crate) likeness: Likeness,
     elements: Vec<ElementUse>,
     holder_groups: Vec<HolderGroup>,
     holders: Vec<SetId>,
@@ -73,7 +74,9 @@ impl Knowledge {
     pub fn new(catalog: Catalog, prices: Prices, economics: Economics) -> Self {
         let profiles = profiles(&catalog, &prices, &economics);
         let years = vec![Year::default(); profiles.iter().map(|p| usize::from(p.year) + 1).max().unwrap_or(1)];
+        let (starts, mut uses) = uses_by_element(&catalog);
         let mut knowledge = Self {
+            likeness: Likeness::new(&catalog, starts.windows(2).map(|span| span[1] - span[0])),
             size_classes: size_classes(&catalog, &prices, &profiles),
             elements: Vec::with_capacity(catalog.elements().len()),
             holder_groups: Vec::new(),
@@ -88,7 +91,6 @@ impl Knowledge {
         for profile in &knowledge.profiles {
             knowledge.years[usize::from(profile.year)].set_weight += profile.weight;
         }
-        let (starts, mut uses) = uses_by_element(&knowledge.catalog);
         for span in starts.windows(2) {
             knowledge.index_element(&mut uses[span[0]..span[1]]);
         }

@@ -5,12 +5,14 @@
 
 mod belief;
 mod economics;
+mod habits;
 mod knowledge;
 mod look;
 mod sorting;
 mod tub;
 
 pub use economics::{BadEconomics, Economics};
+pub use habits::Habits;
 pub use knowledge::Knowledge;
 pub use look::Unknown;
 pub use tub::{BadTub, Decision, MAX_BUCKETS, MAX_PIECES, MIN_BUCKETS, Ticket, Tub};

@@ -22,9 +22,12 @@ pub enum Unknown {
     Ids,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Look {
-    /// The camera's score for each element that the piece may be, best first.
+    /// As the camera scored them, best first.
+    pub parts: Vec<(PartId, f32)>,
+    pub colors: Vec<(ColorId, f32)>,
+    /// The camera's score for each element that the piece may be.
     pub candidates: Vec<(ElementId, f32)>,
     /// The score left for "none of these".
     pub unlisted: f32,
@@ -32,7 +35,14 @@ pub(crate) struct Look {
 
 impl Look {
     pub fn unread() -> Self {
-        Self { candidates: Vec::new(), unlisted: 1.0 }
+        Self { unlisted: 1.0, ..Self::default() }
+    }
+
+    /// Adds an element that the camera did not list.
+    pub fn add(&mut self, element: ElementId, score: f32) {
+        if self.candidates.len() < 2 * MAX_CANDIDATES {
+            self.candidates.push((element, score));
+        }
     }
 
     pub fn new(catalog: &Catalog, reading: &Reading) -> Result<Self, Unknown> {
@@ -44,7 +54,7 @@ impl Look {
         }
         let parts = merge(reading.parts.iter().map(|(number, score)| (catalog.find_part(number), *score)));
         let colors = merge(reading.colors.iter().map(|&(color, score)| (Some(ColorId(color)), score)));
-        let look = Self::from_scores(catalog, &parts, &colors);
+        let look = Self::from_scores(catalog, parts, colors);
         match reading.top_color().filter(|&color| catalog.color(ColorId(color)).is_none()) {
             Some(color) if !look.candidates.iter().any(|&(e, _)| catalog.element(e).color.0 == color) => {
                 Err(Unknown::Color(color))
@@ -53,10 +63,10 @@ impl Look {
         }
     }
 
-    fn from_scores(catalog: &Catalog, parts: &[(PartId, f32)], colors: &[(ColorId, f32)]) -> Self {
+    fn from_scores(catalog: &Catalog, parts: Vec<(PartId, f32)>, colors: Vec<(ColorId, f32)>) -> Self {
         let (mut candidates, mut uncatalogued) = (Vec::new(), 0.0);
-        for &(part, part_score) in parts {
-            for &(color, color_score) in colors {
+        for &(part, part_score) in &parts {
+            for &(color, color_score) in &colors {
                 let score = part_score * color_score;
                 match catalog.find_element(part, color) {
                     Some(element) if score >= LEAST_SCORE => candidates.push((element, score)),
@@ -68,7 +78,12 @@ impl Look {
         candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
         candidates.truncate(MAX_CANDIDATES);
         let listed = uncatalogued + candidates.iter().map(|candidate| candidate.1).sum::<f32>();
-        Self { candidates, unlisted: (1.0 - listed).max(LEAST_UNLISTED) + UNCATALOGUED_WEIGHT * uncatalogued }
+        Self {
+            parts,
+            colors,
+            candidates,
+            unlisted: (1.0 - listed).max(LEAST_UNLISTED) + UNCATALOGUED_WEIGHT * uncatalogued,
+        }
     }
 }
 
@@ -84,6 +99,7 @@ fn merge<T: PartialEq>(guesses: impl Iterator<Item = (Option<T>, f32)>) -> Vec<(
         }
     }
     merged.iter_mut().for_each(|guess| guess.1 /= total.max(1.0));
+    merged.sort_by(|a, b| b.1.total_cmp(&a.1));
     merged
 }
 

@@ -7,8 +7,9 @@ use setsort_catalog::SetId;
 use setsort_proto::{Bucket, Layout, LikelySet, NewTub, Orders, Place, Purpose, Reading};
 
 use crate::{
-    Knowledge, Unknown,
+    Habits, Knowledge, Unknown,
     belief::Belief,
+    habits::Expectation,
     look::Look,
     sorting::{Hopper, Leftovers, Sorter},
 };
@@ -57,6 +58,7 @@ enum Stage {
 #[derive(Debug)]
 pub struct Tub {
     knowledge: Arc<Knowledge>,
+    habits: Habits,
     belief: Belief,
     sorter: Sorter,
     stage: Stage,
@@ -79,11 +81,22 @@ impl Tub {
         Ok(Self {
             belief: Belief::new(knowledge.clone(), tub.pieces),
             sorter: Sorter::new(knowledge.clone(), layout, tub.max_passes.unwrap_or(DEFAULT_MAX_PASSES) as usize),
+            habits: Habits::default(),
             stage: Stage::FirstPass,
             fed_first: 0,
             leftovers: Vec::new(),
             knowledge,
         })
+    }
+
+    /// Carries over what was learnt of the camera during an earlier tub.
+    pub fn inherit(&mut self, habits: Habits) {
+        self.habits = habits;
+        self.habits.fade();
+    }
+
+    pub fn into_habits(self) -> Habits {
+        self.habits
     }
 
     pub fn is_finished(&self) -> bool {
@@ -94,17 +107,21 @@ impl Tub {
     pub fn route(&mut self, reading: &Reading) -> Decision {
         // If the caller has not, so that decisions do not depend on whether it did.
         self.refine();
-        let (look, unknown) = match Look::new(&self.knowledge.catalog, reading) {
+        let (mut look, unknown) = match Look::new(&self.knowledge.catalog, reading) {
             Ok(look) => (look, None),
             Err(unknown) => (Look::unread(), Some(unknown)),
         };
         let candidates = match &mut self.stage {
             Stage::FirstPass => {
+                self.habits.widen(&self.knowledge, &mut look, &mut self.belief, true);
                 self.belief.observe(&look);
                 self.fed_first += 1;
                 self.sorter.candidates(&self.belief, self.fed_first - 1)
             }
-            Stage::LaterPass(hopper) => hopper.observe(&self.belief, &look),
+            Stage::LaterPass(hopper) => {
+                self.habits.widen(&self.knowledge, &mut look, &mut hopper.expectation(&self.belief), false);
+                hopper.observe(&self.belief, &look)
+            }
             Stage::Finished => Vec::new(),
         };
         let (piece, bucket) = self.sorter.route(&candidates);
@@ -140,7 +157,7 @@ impl Tub {
         for alternative in self.belief.suspects().values().flat_map(|suspect| &suspect.alternatives) {
             let (chance, completeness) = absent.entry(alternative.set).or_insert((1.0, 0.0));
             if alternative.present() > 1.0 - *chance {
-                *completeness = alternative.completeness_if_present();
+                *completeness = alternative.completeness.if_enough;
             }
             *chance *= 1.0 - alternative.present().min(1.0);
         }
@@ -174,7 +191,7 @@ impl Tub {
                 self.belief.close();
                 self.sorter.conclude_first_pass(&mut self.belief);
                 let wanted = self.sorter.wanted_elements().into_iter();
-                Leftovers::new(wanted.map(|element| (element, self.belief.next_frequency(element))))
+                Leftovers::new(wanted.map(|element| (element, self.belief.frequency(element))))
             }
             Stage::LaterPass(hopper) => hopper.leftovers(&self.sorter.wanted_elements()),
             Stage::Finished => return Orders::default(),

@@ -7,17 +7,17 @@ use super::tally::{Scene, Tally};
 use crate::knowledge::{Knowledge, RARITY_BANDS};
 
 /// How many sets' worth of evidence it takes to move halfway from the catalogue's spread of years.
-const ERA_PRIOR_SETS: f32 = 2.0;
-const ERA_REACH_YEARS: usize = 5;
+const ERA_PRIOR_SETS: f32 = 3.0;
+const ERA_REACH_YEARS: usize = 6;
 /// Loose pieces come in clumps from one set, so each says less about the era than a set does.
 const ERA_WEIGHT_OF_PIECE: f32 = 0.1;
 const ERA_MOST_FROM_PIECES: f32 = 60.0;
 /// How many pieces it takes to move a band's level halfway from the tub's.
 const BAND_PRIOR_PIECES: f32 = 6.0;
 /// The squared relative error of an element's expected frequency.
-const FREQUENCY_DOUBT: f64 = 0.4;
+const FREQUENCY_DOUBT: f64 = 0.2;
 /// When part of a set is loose in a tub, about this share of it is.
-const SCRAP_SHARE: f64 = 0.1;
+const SCRAP_SHARE: f64 = 0.15;
 /// Added to every element's frequency, for misreads and for sets that the catalogue lacks.
 const LEAST_FREQUENCY: f32 = 3e-8;
 

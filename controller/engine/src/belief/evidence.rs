@@ -2,16 +2,17 @@
 
 use std::{ops::Range, sync::Arc};
 
-use setsort_catalog::ElementId;
+use rustc_hash::FxHashMap;
+use setsort_catalog::{ColorId, ElementId};
 
 use super::{
     background::Background,
-    tally::{Scene, Tally},
+    tally::{Claim, Scene, Tally},
 };
 use crate::{Knowledge, look::Look};
 
 /// The frequency assumed for a piece that is none of the camera's candidates.
-pub(crate) const UNLISTED_FREQUENCY: f64 = 5e-5;
+pub(super) const UNLISTED_FREQUENCY: f64 = 5e-5;
 /// A candidate with lower odds would stay unlikely even if a sure set lacked it.
 const LEAST_ODDS: f64 = 0.002;
 const NO_TALLY: u32 = u32::MAX;
@@ -25,6 +26,8 @@ pub(super) struct Evidence {
     pub read: f64,
     /// The share of the tub that they are thought to be.
     pub read_share: f64,
+    /// The elements that likely sets have claimed, by category and colour.
+    pub kin: FxHashMap<(Option<u16>, ColorId), Vec<ElementId>>,
     tally_of: Vec<u32>,
     pieces: Vec<Piece>,
     sightings: Vec<Sighting>,
@@ -53,6 +56,7 @@ impl Evidence {
             background: Background::new(&knowledge),
             tally_of: vec![NO_TALLY; knowledge.catalog.elements().len()],
             tallies: Vec::new(),
+            kin: FxHashMap::default(),
             read: 0.0,
             read_share: 0.0,
             pieces: Vec::new(),
@@ -81,6 +85,18 @@ impl Evidence {
             self.tallies.push(Tally::new(element));
             self.tallies.len() - 1
         })
+    }
+
+    /// Returns the position of the element's tally.
+    pub fn add_claim(&mut self, element: ElementId, claim: Claim) -> usize {
+        let index = self.find_or_add(element);
+        self.tallies[index].add_claim(claim);
+        if claim.weight >= 0.5 && !std::mem::replace(&mut self.tallies[index].awaited, true) {
+            let catalog = &self.knowledge.catalog;
+            let (part, color) = (catalog.element(element).part, catalog.element(element).color);
+            self.kin.entry((catalog.part(part).category, color)).or_default().push(element);
+        }
+        index
     }
 
     pub fn scene(&self, tally: &Tally) -> Scene {

@@ -8,7 +8,7 @@ use setsort_catalog::SetId;
 use super::{
     counts::power,
     evidence::Evidence,
-    prior::{Posterior, Shape, ShownPrior},
+    prior::{Pieces, Shape, ShownPrior},
 };
 
 const MAX_ROUNDS: usize = 4;
@@ -16,11 +16,12 @@ const RESCALE_ABOVE: f64 = 1e100;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Fit {
-    /// Its `log_mass` is the log-odds for the set, if every set in the tub were this one.
-    pub posterior: Posterior,
+    /// The log-odds for the set, if every set in the tub were this one.
+    pub log_mass: f32,
+    /// The share of it that has been shown.
+    pub shown: f32,
     pub shape: Shape,
-    /// How many of the pieces read would be its own.
-    pub pieces: f32,
+    pub pieces: Pieces,
     /// The likelihood ratio that each of its lines contributes.
     pub line_ratios: Vec<f32>,
 }
@@ -65,14 +66,14 @@ impl Fitter {
         for round in 1..=MAX_ROUNDS {
             let log_ratio;
             (log_ratio, fit.pieces, fit.shape) = self.measure(size, shown.into());
-            fit.posterior = prior.update(fit.shape, shown);
-            fit.posterior.log_mass += log_ratio;
+            (fit.log_mass, fit.shown) = prior.update(fit.shape, shown);
+            fit.log_mass += log_ratio;
             // The shape holds only near where it was measured.
-            let moved = logf(fit.posterior.shown * (1.0 - shown) / (shown * (1.0 - fit.posterior.shown))).abs();
+            let moved = logf(fit.shown * (1.0 - shown) / (shown * (1.0 - fit.shown))).abs();
             if round == MAX_ROUNDS || moved < 0.6 / (1.0 + 0.02 * fit.shape.shown).sqrt() {
                 break;
             }
-            shown = fit.posterior.shown;
+            shown = fit.shown;
         }
 
         let hidden = 1.0 - f64::from(shown);
@@ -108,7 +109,7 @@ impl Fitter {
 
     /// The log likelihood ratio if the set has shown the share `p`, the pieces it accounts for, and the
     /// binomial likelihood with the same slope and curvature.
-    fn measure(&mut self, size: f64, p: f64) -> (f32, f32, Shape) {
+    fn measure(&mut self, size: f64, p: f64) -> (f32, Pieces, Shape) {
         let odds = p / (1.0 - p);
         let (mut log_ratio, mut product, mut pieces, mut variance) = (size * log1p(-p), 1.0, 0.0, 0.0);
         for line in &mut self.seen {
@@ -134,6 +135,6 @@ impl Fitter {
         let slope = pieces - size * p;
         let trials = (size - variance / (p * (1.0 - p))).max(0.02 * size).max(-slope / p).max(slope / (1.0 - p));
         let shape = Shape { shown: (slope + trials * p).max(0.0) as f32, trials: trials as f32 };
-        ((log_ratio + log(product)) as f32, pieces as f32, shape)
+        ((log_ratio + log(product)) as f32, Pieces { mean: pieces as f32, variance: variance.max(0.0) as f32 }, shape)
     }
 }

@@ -21,8 +21,9 @@ use std::{
 use rustc_hash::FxHashMap;
 use setsort_catalog::{ElementId, SetId};
 
+pub(crate) use self::suspect::{Alternative, Suspect, SuspectId};
 use self::{
-    evidence::Evidence,
+    evidence::{Evidence, UNLISTED_FREQUENCY},
     extent::{Extent, Witness},
     fit::Fitter,
     levels::{ByLevel, LEVELS, NOTICED_AT},
@@ -30,12 +31,9 @@ use self::{
     refine::Agenda,
     screen::Screen,
 };
-pub(crate) use self::{
-    evidence::UNLISTED_FREQUENCY,
-    suspect::{Alternative, Suspect, SuspectId},
-};
 use crate::{
     Knowledge,
+    habits::Expectation,
     knowledge::SizeClass,
     look::{Identity, Look},
 };
@@ -131,11 +129,6 @@ impl Belief {
         (self.evidence.read as f32 + 20.0) / (self.evidence.fed() as f32 + 20.0)
     }
 
-    /// The chance that a piece not yet identified is `element`.
-    pub fn next_frequency(&mut self, element: ElementId) -> f32 {
-        self.evidence.next_frequency(element) as f32
-    }
-
     /// The element's share of all pieces of the tub's era.
     pub fn usual_frequency(&self, element: ElementId) -> f32 {
         let tally = self.evidence.find(element).map(|index| &self.evidence.tallies[index]);
@@ -180,14 +173,37 @@ impl Belief {
 
         let alternatives = || self.suspects.values().flat_map(|suspect| &suspect.alternatives);
         let mut found = [0.0; LEVELS];
-        for alternative in alternatives().filter(|alternative| alternative.fit.pieces >= NOTICED_AT) {
-            found.iter_mut().zip(alternative.levels()).for_each(|(sum, level)| *sum += alternative.probability * level);
+        for alternative in alternatives().filter(|alternative| alternative.pieces() >= NOTICED_AT) {
+            found
+                .iter_mut()
+                .zip(alternative.completeness.levels)
+                .for_each(|(sum, level)| *sum += alternative.probability * level);
         }
         self.rates = levels::rates(self.knowledge(), self.tub_size(), now / self.tub_size(), &found);
 
         let Evidence { knowledge, background, tallies, .. } = &mut self.evidence;
         background.learn(knowledge, tallies, alternatives().map(|a| (a.set, a.probability)), now);
         self.work += 5000 + 2000 * witnesses.len() + 10 * tallies.len();
+    }
+}
+
+impl Expectation for Belief {
+    fn frequency(&mut self, element: ElementId) -> f32 {
+        self.evidence.next_frequency(element) as f32
+    }
+
+    fn unlisted_frequency(&self) -> f32 {
+        UNLISTED_FREQUENCY as f32
+    }
+
+    fn awaited(&self, element: ElementId) -> f32 {
+        let now = self.evidence.now();
+        self.evidence.find(element).map_or(0.0, |index| (self.evidence.tallies[index].awaited_rate(now) / now) as f32)
+    }
+
+    fn kin(&self, look: &Look) -> &[ElementId] {
+        let (Some((part, _)), Some((color, _))) = (look.parts.first(), look.colors.first()) else { return &[] };
+        self.evidence.kin.get(&(self.knowledge().catalog.part(*part).category, *color)).map_or(&[], Vec::as_slice)
     }
 }
 

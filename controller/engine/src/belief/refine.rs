@@ -147,7 +147,7 @@ impl Belief {
             for (id, weight, _) in claims {
                 let Some(suspect) = self.suspects.get_mut(&id) else { continue };
                 // A piece that only some of its alternatives hold tells them apart.
-                let pieces = suspect.lead().fit.pieces;
+                let pieces = suspect.lead().pieces();
                 let telling = if weight < 0.9 && expected < 0.9 * count { 1.0 + pieces } else { 1.0 };
                 suspect.schedule.news += probability * telling / (1.0 + expected - weight);
                 if suspect.schedule.news >= 0.3 + 0.15 * pieces {

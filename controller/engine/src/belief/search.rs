@@ -14,13 +14,13 @@ const ADMITTED: f32 = -3.5;
 pub(super) const PROPOSED: f32 = -4.0;
 const LEAST_EXISTENCE: f32 = 0.015;
 /// A set that belongs to a suspect this sure may belong to a second: there may be two copies, or two near twins.
-const SURE: f32 = 0.98;
+const SURE: f32 = 0.9;
 /// The chance that a set in the tub is there twice.
 const COPY_CHANCE: f32 = 0.01;
 /// How many holders a search for rivals may visit.
 const RIVAL_BUDGET: usize = 2500;
 /// A rival explains at least this share of what speaks for the lead.
-const LEAST_OVERLAP: f32 = 0.45;
+const LEAST_OVERLAP: f32 = 0.65;
 
 impl Belief {
     /// Whether `set` may join a suspect, which it may not if that would count the same possibility twice.
@@ -68,7 +68,7 @@ impl Belief {
         self.fitter.forget();
         let mut log_odds: Vec<_> = suspect.alternatives.iter_mut().map(|alternative| self.refit(alternative)).collect();
         let best = (0..log_odds.len()).max_by(|&a, &b| log_odds[a].total_cmp(&log_odds[b])).unwrap_or_default();
-        let pieces = suspect.alternatives[best].fit.pieces;
+        let pieces = suspect.alternatives[best].pieces();
         if log_odds[best] > PROPOSED - 1.0 && pieces >= 1.4 * suspect.schedule.searched_at {
             suspect.schedule.searched_at = pieces;
             for mut rival in self.rivals(&suspect, best) {
@@ -77,6 +77,9 @@ impl Belief {
             }
         }
         suspect.weigh(&log_odds);
+        for Alternative { set, completeness, fit, .. } in &mut suspect.alternatives {
+            *completeness = self.prior.completeness(fit.shape, fit.pieces, self.evidence.knowledge.size(*set));
+        }
 
         self.changed.insert(id);
         let exists = suspect.existence() >= LEAST_EXISTENCE;
@@ -105,13 +108,13 @@ impl Belief {
     fn refit(&mut self, alternative: &mut Alternative) -> f32 {
         let (set, now) = (alternative.set, self.evidence.now() as f32);
         alternative.fit = self.fitter.fit(&self.evidence, &self.prior, set, alternative.pace * now);
-        alternative.pace = alternative.fit.posterior.shown / now;
+        alternative.pace = alternative.fit.shown / now;
         self.work += std::mem::take(&mut self.fitter.work);
 
         let members = self.members.get(&set).into_iter().flatten().flat_map(|id| &self.suspects[id].alternatives);
         let copies: f32 = members.filter(|other| other.set == set).map(Alternative::present).sum();
         let as_copy = logf(COPY_CHANCE * copies / self.rates.iter().sum::<f32>());
-        alternative.fit.posterior.log_mass + self.evidence.background.log_share(self.knowledge(), set).max(as_copy)
+        alternative.fit.log_mass + self.evidence.background.log_share(self.knowledge(), set).max(as_copy)
     }
 
     /// The suspect that claims most of the rare pieces that `alternative` would account for.

@@ -3,17 +3,12 @@
 use libm::expf;
 use setsort_catalog::{ElementId, SetId};
 
-use super::{
-    evidence::Evidence,
-    fit::Fit,
-    levels::{ByLevel, LEVELS, PRESENT, completeness},
-    tally::Claim,
-};
+use super::{evidence::Evidence, fit::Fit, prior::Completeness, tally::Claim};
 
 pub(super) const MAX_ALTERNATIVES: usize = 8;
 const LEAST_KEPT: f32 = 0.002;
 /// Less likely alternatives are kept, but claim no pieces.
-const LEAST_CLAIMING: f32 = 0.01;
+const LEAST_CLAIMING: f32 = 0.03;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SuspectId(pub(super) u32);
@@ -23,6 +18,7 @@ pub(crate) struct Alternative {
     pub set: SetId,
     /// That the suspect exists and is this set, if only a scrap of it.
     pub probability: f32,
+    pub completeness: Completeness,
     pub(super) pace: f32,
     pub(super) fit: Fit,
 }
@@ -49,27 +45,17 @@ pub(super) struct Schedule {
 
 impl Alternative {
     pub(super) fn new(set: SetId, pace: f32) -> Self {
-        Self { set, probability: 0.0, pace, fit: Fit::default() }
-    }
-
-    /// The probability of each level of completeness, if it is this set.
-    pub fn levels(&self) -> &ByLevel {
-        &self.fit.posterior.levels
+        Self { set, probability: 0.0, completeness: Completeness::default(), pace, fit: Fit::default() }
     }
 
     /// How many of the pieces read were its own, at its last review.
     pub fn pieces(&self) -> f32 {
-        self.fit.pieces
+        self.fit.pieces.mean
     }
 
     /// That the set itself went into the tub, not just a scrap of it.
     pub fn present(&self) -> f32 {
-        self.probability * self.levels()[..PRESENT].iter().sum::<f32>()
-    }
-
-    pub fn completeness_if_present(&self) -> f32 {
-        let weighted = (0..LEVELS).take(PRESENT).map(|level| self.levels()[level] * completeness(level, 0.5));
-        weighted.sum::<f32>() / self.levels()[..PRESENT].iter().sum::<f32>().max(1e-30)
+        self.probability * self.completeness.enough
     }
 }
 
@@ -109,7 +95,7 @@ impl Suspect {
     pub(super) fn make_claims(&mut self, id: SuspectId, evidence: &mut Evidence) {
         let mut lines: Vec<(ElementId, f32, Claim)> = Vec::new();
         for alternative in self.alternatives.iter().filter(|alternative| alternative.probability >= LEAST_CLAIMING) {
-            let Alternative { set, probability, pace, ref fit } = *alternative;
+            let Alternative { set, probability, pace, ref fit, .. } = *alternative;
             for (line, ratio) in evidence.knowledge.catalog.set(set).lines.iter().zip(&fit.line_ratios) {
                 // Dividing by the line's own ratio leaves what the other elements say.
                 let claim =
@@ -128,9 +114,7 @@ impl Suspect {
                 let claim = Claim { weight: weight / total, pace, ..same[0].2 };
                 // A piece that brought the suspect about keeps a claim, however weak, to show whose it may be.
                 if claim.weight >= 0.5 * LEAST_CLAIMING || same[0].2.weight < 0.5 * same[0].1 {
-                    let tally = evidence.find_or_add(same[0].0);
-                    evidence.tallies[tally].add_claim(claim);
-                    self.claims.push((tally as u32, claim));
+                    self.claims.push((evidence.add_claim(same[0].0, claim) as u32, claim));
                 }
             }
         }

@@ -45,6 +45,8 @@ pub(super) struct Tally {
     /// Its share of all pieces of the tub's era.
     pub frequency: f32,
     pub sighted: bool,
+    /// A likely set has claimed it at some time.
+    pub awaited: bool,
     pooled: Pooled,
     pub rare: Option<Rare>,
 }
@@ -73,7 +75,16 @@ impl Tally {
     pub fn new(element: ElementId) -> Self {
         let rare = Rare { claims: Vec::new(), sightings: Vec::new(), likelihood: no_sightings() };
         let pooled = Pooled::default();
-        Self { element, count: 0.0, loose: 0.0, frequency: 0.0, sighted: false, pooled, rare: Some(rare) }
+        Self {
+            element,
+            count: 0.0,
+            loose: 0.0,
+            frequency: 0.0,
+            sighted: false,
+            awaited: false,
+            pooled,
+            rare: Some(rare),
+        }
     }
 
     pub fn add_claim(&mut self, claim: Claim) {
@@ -129,6 +140,12 @@ impl Tally {
             same += rare.likelihood[n] * others[n];
         }
         (more / same).max(1e-12)
+    }
+
+    /// Roughly the part of the next piece's rate that is due to likely sets.
+    pub fn awaited_rate(&self, read: f64) -> f64 {
+        let (trials, odds) = self.pooled.binomial(read);
+        (trials - self.count).max(0.0) * odds
     }
 
     /// For a common element, the rate that a piece already counted with `share` would have met had it come last.
@@ -193,14 +210,11 @@ impl Tally {
     }
 
     fn saddlepoint(&self, scene: Scene) -> Saddlepoint {
-        let Pooled { sure_mean, sure_square, unsure_mean, unsure_excess, .. } = self.pooled;
+        let Pooled { unsure_mean, unsure_excess, .. } = self.pooled;
         let mean = self.clumped_mean(scene) + scene.read * unsure_mean.max(0.0);
         let clumped = Clumped::new(mean, scene.loose_excess + scene.read * scene.read * unsure_excess.max(0.0));
-        if sure_mean * scene.read < 1e-6 || sure_square <= 0.0 {
-            return Saddlepoint { trials: 0.0, odds: 0.0, clumped };
-        }
-        let p = (scene.read * sure_square / sure_mean).min(MAX_SHOWN);
-        Saddlepoint { trials: sure_mean * sure_mean / sure_square, odds: p / (1.0 - p), clumped }
+        let (trials, odds) = self.pooled.binomial(scene.read);
+        Saddlepoint { trials, odds, clumped }
     }
 }
 
@@ -211,6 +225,15 @@ impl Rare {
 }
 
 impl Pooled {
+    /// The trials and odds of the one binomial with the mean and variance of the likely sets' pieces.
+    fn binomial(&self, read: f64) -> (f64, f64) {
+        if self.sure_mean * read < 1e-6 || self.sure_square <= 0.0 {
+            return (0.0, 0.0);
+        }
+        let p = (read * self.sure_square / self.sure_mean).min(MAX_SHOWN);
+        (self.sure_mean * self.sure_mean / self.sure_square, p / (1.0 - p))
+    }
+
     fn add(&mut self, claim: &Claim, sign: f64) {
         let (weight, needs, pace) = (sign * f64::from(claim.weight), f64::from(claim.needs), f64::from(claim.pace));
         self.spare_mean += weight * SPARES_KEPT * f64::from(claim.spares) * pace;

@@ -4,10 +4,7 @@ use rustc_hash::FxHashMap;
 use setsort_catalog::ElementId;
 
 use super::{Candidate, stock::Piece};
-use crate::{
-    belief::{Belief, UNLISTED_FREQUENCY},
-    look::Look,
-};
+use crate::{belief::Belief, habits::Expectation, look::Look};
 
 /// Both looks may err the same way, so the first is not trusted fully: this share of the hopper may be anything.
 const SURPRISES: f32 = 0.03;
@@ -63,13 +60,18 @@ impl Hopper {
         hopper
     }
 
-    pub fn observe(&mut self, belief: &Belief, look: &Look) -> Vec<Candidate> {
+    pub fn expectation<'a>(&'a self, belief: &'a Belief) -> impl Expectation {
         let anything = (SURPRISES * self.pieces + 0.5 * self.unidentified) * (1.05 - self.fed / self.pieces).max(0.05);
-        let weigh = |&(element, score): &(ElementId, f32)| {
-            (element, score * (self.left(element) + anything * belief.usual_frequency(element)))
+        Coming { hopper: self, belief, anything }
+    }
+
+    pub fn observe(&mut self, belief: &Belief, look: &Look) -> Vec<Candidate> {
+        let (weights, unlisted): (Vec<_>, _) = {
+            let mut expected = self.expectation(belief);
+            let weights =
+                look.candidates.iter().map(|&(element, score)| (element, score * expected.frequency(element)));
+            (weights.collect(), look.unlisted * expected.unlisted_frequency())
         };
-        let weights: Vec<_> = look.candidates.iter().map(weigh).collect();
-        let unlisted = look.unlisted * anything * UNLISTED_FREQUENCY as f32;
         let total = unlisted + weights.iter().map(|weight| weight.1).sum::<f32>();
         self.fed += 1.0;
         self.unread += unlisted / total;
@@ -94,5 +96,30 @@ impl Hopper {
     fn left(&self, element: ElementId) -> f32 {
         let (poured, seen) = self.elements.get(&element).copied().unwrap_or_default();
         (poured - seen).max(0.0) + LINGERING * poured.sqrt().min(poured)
+    }
+}
+
+struct Coming<'a> {
+    hopper: &'a Hopper,
+    belief: &'a Belief,
+    /// How many of the pieces to come may be anything.
+    anything: f32,
+}
+
+impl Expectation for Coming<'_> {
+    fn frequency(&mut self, element: ElementId) -> f32 {
+        self.hopper.left(element) + self.anything * self.belief.usual_frequency(element)
+    }
+
+    fn unlisted_frequency(&self) -> f32 {
+        self.anything * self.belief.unlisted_frequency()
+    }
+
+    fn awaited(&self, element: ElementId) -> f32 {
+        self.hopper.left(element)
+    }
+
+    fn kin(&self, look: &Look) -> &[ElementId] {
+        self.belief.kin(look)
     }
 }

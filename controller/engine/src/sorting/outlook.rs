@@ -38,7 +38,7 @@ pub(super) fn prospect(knowledge: &Knowledge, alternative: &Alternative, handica
     let (economics, set) = (&knowledge.economics, alternative.set);
     let (price, size) = (knowledge.price(set), knowledge.size(set));
     let mut prospect = Prospect { set, chance: 0.0, gain: 0.0, piece_value: 0.0 };
-    for (level, share) in alternative.levels().iter().enumerate().take(PRESENT) {
+    for (level, share) in alternative.completeness.levels.iter().enumerate().take(PRESENT) {
         let missing = (1.0 - completeness(level, 0.5) + handicap.gone).min(1.0);
         let reached = 1.0 - missing * (1.0 - handicap.replaceable);
         let machine_time = economics.cost_per_feed * handicap.fed_again * size;
