@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::Deserialize;
-use setsort_proto::{Bucket, Layout, serial::Position};
+use setsort_proto::{BadLayout, Bucket, Layout, serial::Position};
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -13,6 +13,8 @@ pub struct Chute {
     pub baud: u32,
     pub buckets: u16,
     pub safe_bucket: u16,
+    /// In pieces.
+    pub bucket_capacity: Option<u32>,
     /// In motor steps from home.
     pub first_bucket_steps: i32,
     pub steps_between_buckets: i32,
@@ -27,6 +29,7 @@ impl Default for Chute {
             baud: 115_200,
             buckets: 16,
             safe_bucket: 0,
+            bucket_capacity: None,
             first_bucket_steps: 0,
             steps_between_buckets: 200,
             route_timeout_ms: 3_000,
@@ -36,30 +39,29 @@ impl Default for Chute {
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadChute {
-    #[error("`safe_bucket` must be less than `buckets`, since buckets are numbered from 0")]
-    SafeBucket,
+    #[error(transparent)]
+    Layout(#[from] BadLayout),
     #[error("`steps_between_buckets` must not be 0, or so large that the last bucket is out of range")]
     Spacing,
-    #[error("`route_timeout_ms` must not be 0")]
-    Timeout,
+    #[error("neither `baud` nor `route_timeout_ms` may be 0")]
+    Zero,
 }
 
 impl Chute {
     pub fn check(&self) -> Result<(), BadChute> {
         let span = self.steps_between_buckets.checked_mul(self.buckets.into());
-        if self.safe_bucket >= self.buckets {
-            Err(BadChute::SafeBucket)
-        } else if span.filter(|&span| span != 0).and_then(|span| span.checked_add(self.first_bucket_steps)).is_none() {
+        self.layout().check()?;
+        if span.filter(|&span| span != 0).and_then(|span| span.checked_add(self.first_bucket_steps)).is_none() {
             Err(BadChute::Spacing)
-        } else if self.route_timeout_ms == 0 {
-            Err(BadChute::Timeout)
+        } else if self.route_timeout_ms == 0 || self.baud == 0 {
+            Err(BadChute::Zero)
         } else {
             Ok(())
         }
     }
 
     pub fn layout(&self) -> Layout {
-        Layout { buckets: self.buckets, safe: Bucket(self.safe_bucket) }
+        Layout { buckets: self.buckets, safe: Bucket(self.safe_bucket), capacity: self.bucket_capacity }
     }
 
     pub fn route_timeout(&self) -> Duration {

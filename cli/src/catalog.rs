@@ -81,7 +81,7 @@ impl Source {
 
 fn fetch(settings: &Settings, url: &str, force: bool) -> Result<Import> {
     let folder = settings.data_dir()?.join("rebrickable");
-    if !force && rebrickable::fetched_recently(&folder) {
+    if !force && url == DOWNLOADS_URL && rebrickable::fetched_recently(&folder) {
         eprintln!("Using today's download: Rebrickable asks for at most one a day. --force downloads again.");
         return Ok(rebrickable::import(&folder)?);
     }
@@ -101,7 +101,7 @@ fn store(settings: &Settings, Import { catalog, notes }: Import) -> Result<()> {
 }
 
 fn summary(catalog: &Catalog) -> String {
-    let lines: usize = catalog.sets().iter().map(|set| set.lines.len()).sum();
+    let lines = catalog.line_count();
     format!(
         "{} with {} in {}",
         count(catalog.sets().len(), "set"),

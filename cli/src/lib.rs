@@ -1,9 +1,11 @@
 //! The `setsort` command.
 
+mod bench;
 pub mod broker;
 mod catalog;
 mod demo;
 pub mod operator;
+mod sample;
 mod text;
 mod tub;
 
@@ -47,6 +49,9 @@ enum Command {
         #[command(flatten)]
         catalog: CatalogArgs,
     },
+    /// Measure the engine on simulated tubs
+    #[command(subcommand)]
+    Bench(bench::Command),
     VisionBridge(setsort_vision_bridge::Args),
     Controller(setsort_controller::Args),
     Actuator(setsort_actuator::Args),
@@ -57,6 +62,7 @@ impl Cli {
         match self.command {
             Command::Demo(args) => demo::run(args),
             Command::Catalog(command) => command.run(),
+            Command::Bench(command) => command.run(),
             Command::Tub(command) => command.run(),
             Command::Pipe { rig, catalog } => {
                 let settings = rig.load()?;

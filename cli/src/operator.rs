@@ -71,7 +71,7 @@ impl Operator {
         Ok(())
     }
 
-    /// For every act but asking for the contents.
+    /// For an act that is answered with the status.
     pub async fn act(&mut self, act: Act) -> Result<TubStatus> {
         match self.ask(act).await? {
             Answer::Status(status) => Ok(*status),
@@ -92,7 +92,8 @@ impl Operator {
         self.session.close().await;
     }
 
-    async fn ask(&mut self, act: Act) -> Result<Answer> {
+    /// A refusal is an error.
+    pub async fn ask(&mut self, act: Act) -> Result<Answer> {
         self.last_command.serial += 1;
         let command = Message::Command(Command { id: self.last_command, act });
         let give_up_at = Instant::now() + ANSWER_WITHIN;

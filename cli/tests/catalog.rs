@@ -15,7 +15,11 @@ fn a_failed_import_names_the_line_and_keeps_the_old_catalogue() {
         fs::copy(table.path(), home.path().join(table.file_name())).unwrap();
     }
     assert!(stdout(&run(&["catalog", "import", "."])).starts_with("Imported 4 sets"));
-    fs::write(home.path().join("sets.csv"), "set_num,name,year,theme_id\n1-1,One,1990,1\n2-1,Two,soon,1\n").unwrap();
+    fs::write(
+        home.path().join("sets.csv"),
+        "set_num,name,year,theme_id,num_parts\n1-1,One,1990,1,0\n2-1,Two,soon,1,0\n",
+    )
+    .unwrap();
     assert!(failure(&run(&["catalog", "import", "."])).contains("sets.csv, line 3: year is \"soon\""));
 
     fs::write(home.path().join("prices.csv"), "set_num,price\n10-1,24\n").unwrap();

@@ -27,8 +27,8 @@ fn nodes_in(home: &Path) -> usize {
 #[test]
 fn three_processes_sort_a_tub_and_the_ledger_is_right() {
     let home = tempfile::tempdir().unwrap();
-    // Few buckets, so that sets are shelved and groups are split. The override is meant for a real rig.
-    let arguments = ["--json", "--sets", "8", "--buckets", "5", "--seed", "3"];
+    // Few and small buckets, so that sets are shelved and groups are split. The override is meant for a real rig.
+    let arguments = ["--json", "--sets", "8", "--buckets", "5", "--capacity", "150", "--seed", "3"];
     let output = demo(home.path()).args(arguments).env("SETSORT_ACTUATOR__PORT", "no-such-port").output().unwrap();
     let report: Value = serde_json::from_str(&stdout(&output)).unwrap();
     let number = |name: &str| report[name].as_f64().unwrap();

@@ -39,8 +39,8 @@ impl Shop {
 
         let catalog = setsort_sim::made_up_catalog(300).catalog;
         catalog.save(&setsort_catalog::stored_path(home.path())).unwrap();
-        let (tub, prices) = (TrueTub::fill(&catalog, Recipe::clean(4), 2).unwrap(), Prices::new(&catalog, []));
-        let knowledge = Arc::new(Knowledge::new(catalog, prices, Economics::default()));
+        let (tub, prices) = (TrueTub::fill(&catalog, Recipe::clean(4), None, 2).unwrap(), Prices::new(&catalog, []));
+        let knowledge = Arc::new(Knowledge::new(catalog, prices, Economics::default(), None));
         let (lines, classifier) = std::io::pipe().unwrap();
         let rig = Rig::start(Workshop::new(knowledge, tub, Faults::USUAL, 2), classifier.try_clone().unwrap()).unwrap();
 
@@ -125,6 +125,9 @@ fn the_operator_runs_a_tub_from_the_command_line() {
 
     let (status, largest) = (stdout(&shop.tub(&["status"])), shop.rig.with_workshop(|w| w.score().tub[0].name.clone()));
     assert!(status.contains(&largest) && status.contains("estimated price"), "{status}");
+    let number = shop.rig.with_workshop(|workshop| workshop.score().tub[0].set.clone());
+    assert!(stdout(&shop.tub(&["why", &number])).contains("Speaks for it"));
+    assert_eq!(stdout(&shop.tub(&["why", "--last", "3"])).matches(" went to bucket ").count(), 3);
     let listed: u64 = shop.json("contents").as_array().unwrap().iter().map(|row| row["pieces"].as_u64().unwrap()).sum();
     assert_eq!(listed as usize, shop.rig.with_workshop(|workshop| workshop.tub.pieces.len()));
     assert!(stdout(&shop.tub(&["confirm"])).starts_with("The tub is finished"));

@@ -16,8 +16,10 @@ use setsort_proto::{
 use crate::workflow::Workflow;
 
 const REPEAT_ROUTE_AFTER: Duration = Duration::from_secs(1);
-/// How long the end of a pass waits for the next landing before it gives up on the pieces still on their way.
+/// How long a stop waits for the next landing before it gives up on the pieces still on their way.
 const LANDING_PATIENCE: Duration = Duration::from_secs(10);
+/// When the controller stops the feeder itself, a piece may have left it that the camera has not reported yet.
+const QUIET_AFTER_OWN_STOP: Duration = Duration::from_millis(300);
 const REMEMBERED_REPLIES: usize = 32;
 
 #[derive(Clone, Debug)]
@@ -36,7 +38,10 @@ pub struct Controller {
     in_flight: BTreeMap<PieceId, Flight>,
     /// The pieces that have landed in this tub and in the one before, whose messages may still be repeated.
     settled: [HashSet<PieceId>; 2],
-    ending: Option<Ending>,
+    /// Who has ended the pass and is waiting for orders.
+    askers: Vec<CommandId>,
+    /// When the feeder stopped, or a piece last landed since.
+    last_progress: Duration,
     replies: VecDeque<Reply>,
     feed_announced: Option<bool>,
     outgoing: Vec<Message>,
@@ -47,13 +52,6 @@ struct Flight {
     ticket: Option<Ticket>,
     /// With the time at which it was last sent.
     route: Option<(Route, Duration)>,
-}
-
-/// The operator has ended the pass and is waiting for orders.
-#[derive(Debug)]
-struct Ending {
-    askers: Vec<CommandId>,
-    give_up_at: Duration,
 }
 
 impl Controller {
@@ -68,7 +66,8 @@ impl Controller {
             workflow: None,
             in_flight: BTreeMap::new(),
             settled: Default::default(),
-            ending: None,
+            askers: Vec::new(),
+            last_progress: Duration::ZERO,
             replies: VecDeque::new(),
             feed_announced: None,
             outgoing: Vec::new(),
@@ -88,7 +87,7 @@ impl Controller {
                 self.outgoing.extend(self.monitor.news());
             }
         }
-        self.end_pass_when_landed(now);
+        self.give_orders_when_landed(now);
         self.announce_feed();
         std::mem::take(&mut self.outgoing)
     }
@@ -106,11 +105,11 @@ impl Controller {
             Message::Classified(classified) => self.classified(now, classified),
             Message::Landed(landed) => {
                 self.landed(landed);
-                self.ending.iter_mut().for_each(|ending| ending.give_up_at = now + LANDING_PATIENCE);
+                self.last_progress = now;
                 self.outgoing.push(Message::Stored(Stored { piece: landed.piece, fact: Fact::Landed }));
             }
             Message::Layout(layout) => self.layout = Some(layout),
-            Message::Command(command) => self.command(now, command),
+            Message::Command(command) => self.command(command),
             _ => {}
         }
     }
@@ -174,55 +173,81 @@ impl Controller {
         self.workflow.as_ref().map_or(Phase::NoTub, Workflow::phase)
     }
 
-    fn command(&mut self, now: Duration, Command { id, act }: Command) {
+    fn command(&mut self, Command { id, act }: Command) {
         if let Some(reply) = self.replies.iter().find(|reply| reply.to == id) {
             return self.outgoing.push(Message::Reply(reply.clone()));
         }
-        let phase = self.phase();
-        let refusal = match (&act, phase, &mut self.workflow) {
-            (Act::Status, ..) => return self.outgoing.push(Message::Reply(Reply { to: id, answer: self.status() })),
-            (Act::Contents, _, workflow) => {
-                let contents = workflow.as_ref().map(|workflow| workflow.ledger.contents()).unwrap_or_default();
-                return self.outgoing.push(Message::Reply(Reply { to: id, answer: Answer::Contents(contents) }));
-            }
+        if let Some(answer) = self.look_up(&act) {
+            return self.outgoing.push(Message::Reply(Reply { to: id, answer }));
+        }
+        let refusal = match (&act, self.phase(), &mut self.workflow) {
             (Act::Start(tub), Phase::NoTub | Phase::Finished, _) => self.start(tub).err(),
-            (Act::EndPass { finish }, Phase::Sorting | Phase::EndingPass, Some(workflow)) => {
-                workflow.stop_feeding(*finish);
-                let ending =
-                    self.ending.get_or_insert(Ending { askers: Vec::new(), give_up_at: now + LANDING_PATIENCE });
-                return ending.askers.extend((!ending.askers.contains(&id)).then_some(id));
+            (Act::EndPass { finish }, Phase::Sorting | Phase::Stopping, Some(workflow)) => {
+                workflow.end_pass(*finish);
+                return self.askers.extend((!self.askers.contains(&id)).then_some(id));
             }
-            (Act::Confirm, Phase::AwaitingOperator, Some(workflow)) => {
+            (Act::EndPass { finish }, Phase::AwaitingOperator, Some(workflow)) => {
+                workflow.end_pass(*finish);
+                None
+            }
+            (Act::Confirm, Phase::AwaitingOperator | Phase::MakingRoom, Some(workflow)) => {
                 workflow.confirm();
                 None
             }
             (_, Phase::NoTub | Phase::Finished, _) => Some("no tub is being sorted; start one first".to_owned()),
-            (_, Phase::AwaitingOperator, _) => Some("the last pass's orders have not been confirmed".to_owned()),
-            (_, Phase::Sorting | Phase::EndingPass, _) => Some("a pass is under way; end it first".to_owned()),
+            (_, Phase::AwaitingOperator | Phase::MakingRoom, _) => Some(
+                "the orders have not been confirmed; see them in the status, carry them out, and confirm".to_owned(),
+            ),
+            (_, Phase::Sorting | Phase::Stopping, _) => Some("a pass is under way; end it first".to_owned()),
         };
         let answer = refusal.map_or_else(|| self.status(), Answer::Refused);
         self.reply(id, answer);
     }
 
+    /// Answers an act that changes nothing.
+    fn look_up(&self, act: &Act) -> Option<Answer> {
+        Some(match (act, &self.workflow) {
+            (Act::Status, _) => self.status(),
+            (Act::Contents, workflow) => Answer::Contents(workflow.iter().flat_map(|w| w.ledger.contents()).collect()),
+            (Act::ExplainSet(set), Some(workflow)) => workflow
+                .tub()
+                .explain_set(set)
+                .map_or_else(|error| Answer::Refused(error.to_string()), Answer::Evidence),
+            (Act::ExplainPieces(count), Some(workflow)) => {
+                let (tub, count) = (workflow.tub(), usize::from(*count));
+                Answer::Reasons(
+                    (tub.feeds().saturating_sub(count)..).map_while(|piece| tub.explain_piece(piece)).collect(),
+                )
+            }
+            _ => return None,
+        })
+    }
+
     fn start(&mut self, tub: &NewTub) -> Result<(), String> {
         let layout = self.layout.ok_or("the actuator has not announced its buckets; is it running?")?;
-        self.workflow = Some(Workflow::start(self.knowledge.clone(), layout, tub).map_err(|error| error.to_string())?);
+        let mut workflow = Workflow::start(self.knowledge.clone(), layout, tub).map_err(|error| error.to_string())?;
+        self.workflow.take().into_iter().for_each(|earlier| workflow.inherit(earlier));
+        self.workflow = Some(workflow);
         self.settled = [HashSet::new(), std::mem::take(&mut self.settled[0])];
         self.in_flight.clear();
         tracing::info!(buckets = layout.buckets, pieces = tub.pieces, "started a tub");
         Ok(())
     }
 
-    fn end_pass_when_landed(&mut self, now: Duration) {
-        let Some(ending) = self.ending.take_if(|ending| self.in_flight.is_empty() || now >= ending.give_up_at) else {
+    fn give_orders_when_landed(&mut self, now: Duration) {
+        if self.phase() != Phase::Stopping {
+            return self.last_progress = now;
+        }
+        let quiet = if self.askers.is_empty() { QUIET_AFTER_OWN_STOP } else { Duration::ZERO };
+        if now < self.last_progress + if self.in_flight.is_empty() { quiet } else { LANDING_PATIENCE } {
             return;
-        };
+        }
         while let Some(&piece) = self.in_flight.keys().next() {
             self.landed(Landed { piece, landing: Landing::InDoubt });
         }
-        self.workflow.iter_mut().for_each(Workflow::end_pass);
-        tracing::info!("the pass has ended");
-        ending.askers.into_iter().for_each(|id| self.reply(id, self.status()));
+        self.workflow.iter_mut().for_each(Workflow::give_orders);
+        tracing::info!("the feeder has stopped, and there are orders for the operator");
+        std::mem::take(&mut self.askers).into_iter().for_each(|id| self.reply(id, self.status()));
     }
 
     fn status(&self) -> Answer {
@@ -243,10 +268,14 @@ impl Controller {
 
     fn announce_feed(&mut self) {
         let fault = "the actuator's buckets have changed in mid-tub; put its settings back to go on";
-        self.monitor.set_fault(self.layout_changed().then(|| fault.to_owned()));
+        if self.monitor.set_fault(self.layout_changed().then(|| fault.to_owned())) {
+            // Ahead of a reply, so that whoever asked does not see the old fault.
+            self.outgoing.splice(..0, self.monitor.news());
+        }
         let wanted = self.phase() == Phase::Sorting && !self.layout_changed();
         if self.feed_announced.replace(wanted) != Some(wanted) {
-            self.outgoing.push(Message::Feed(Feed { controller_run: self.run, wanted }));
+            // Ahead of a route, or the feeder would start again for one more piece.
+            self.outgoing.insert(0, Message::Feed(Feed { controller_run: self.run, wanted }));
         }
     }
 }

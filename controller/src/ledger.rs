@@ -33,7 +33,7 @@ impl Ledger {
 
     pub fn carried_out(&mut self, orders: &Orders) {
         self.packed.extend(orders.pack.iter().map(|pack| pack.set.clone()));
-        for place in orders.pack.iter().flat_map(|pack| &pack.from).chain(&orders.bulk) {
+        for place in orders.pack.iter().flat_map(|pack| &pack.from).chain(&orders.singles).chain(&orders.bulk) {
             self.places.remove(place);
         }
         for shelve in &orders.shelve {
@@ -67,6 +67,10 @@ impl Ledger {
 
     pub fn packed(&self) -> &[SetProgress] {
         &self.packed
+    }
+
+    pub fn filled_places(&self) -> impl Iterator<Item = &Place> {
+        self.places.keys()
     }
 
     pub fn count(&self, place: &Place) -> u32 {

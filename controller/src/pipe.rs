@@ -5,24 +5,37 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use setsort_engine::{Knowledge, Tub};
+use setsort_engine::{Decision, Knowledge, Tub};
 use setsort_proto::{
-    Bucket, Layout, NewTub, Orders, Place, Reading,
+    Bucket, Hints, Layout, NewTub, Orders, Place, Reading,
     node::lines::{self, Guesses},
 };
 
 const DEFAULT_TOP: usize = 100;
 
 #[derive(Deserialize)]
-#[serde(tag = "op", rename_all = "snake_case")]
+#[serde(tag = "op", rename_all = "snake_case", deny_unknown_fields)]
 enum Request {
-    Start { buckets: u16, pieces: Option<f64>, max_passes: Option<u32> },
+    Start {
+        buckets: u16,
+        capacity: Option<u32>,
+        pieces: Option<f64>,
+        max_passes: Option<u32>,
+        #[serde(default)]
+        hints: Hints,
+    },
     Piece(Guesses),
-    Sets { top: Option<usize> },
-    EndPass,
+    Sets {
+        top: Option<usize>,
+    },
+    Explain {
+        set: Option<String>,
+        piece: Option<usize>,
+    },
+    EndPass {},
 }
 
 #[derive(Serialize)]
@@ -32,6 +45,10 @@ enum Response {
         bucket: Bucket,
         #[serde(skip_serializing_if = "Option::is_none")]
         warning: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        make_room: Option<Value>,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        enough: bool,
     },
     Other(Value),
 }
@@ -61,28 +78,34 @@ struct Pipe {
 impl Pipe {
     fn answer(&mut self, line: &[u8]) -> Result<Response> {
         Ok(Response::Other(match lines::parse(line)? {
-            Request::Start { buckets, pieces, max_passes } => {
-                if pieces.is_some_and(|pieces| pieces < 0.0) {
-                    bail!("`pieces` may not be negative");
-                }
-                let tub = NewTub { pieces: pieces.map(|pieces| pieces.round() as u32), max_passes };
-                let mut tub = Tub::new(self.knowledge.clone(), Layout { buckets, safe: Bucket(0) }, &tub)?;
-                tub.inherit(self.tub.take().map(Tub::into_habits).unwrap_or_default());
+            Request::Start { buckets, capacity, pieces, max_passes, hints } => {
+                ensure!(pieces.is_none_or(|pieces| pieces >= 0.0), "`pieces` may not be negative");
+                let tub = NewTub { pieces: pieces.map(|pieces| pieces.round() as u32), max_passes, hints };
+                let mut tub = Tub::new(self.knowledge.clone(), Layout { capacity, ..Layout::plain(buckets) }, &tub)?;
+                self.tub.take().into_iter().for_each(|earlier| tub.inherit(earlier));
                 self.tub = Some(tub);
                 json!({})
             }
             Request::Piece(guesses) => {
-                let decision = self.open_tub()?.route(&Reading::try_from(guesses)?);
-                let warning =
-                    decision.unknown.map(|unknown| unknown.to_string()).inspect(|cause| tracing::warn!("{cause}"));
-                return Ok(Response::Routed { bucket: decision.bucket, warning });
+                let tub = self.open_tub()?;
+                let Decision { bucket, unknown, .. } = tub.route(&Reading::try_from(guesses)?);
+                let warning = unknown.map(|unknown| unknown.to_string()).inspect(|cause| tracing::warn!("{cause}"));
+                let make_room = tub.needs_room().then(|| orders_json(&tub.make_room()));
+                return Ok(Response::Routed { bucket, warning, make_room, enough: tub.pass_is_spent() });
             }
             Request::Sets { top } => {
                 let tub = self.tub()?;
                 tub.settle();
-                json!({ "sets": tub.likely_sets(top.unwrap_or(DEFAULT_TOP)) })
+                json!({ "sets": to_json(&tub.likely_sets(top.unwrap_or(DEFAULT_TOP))), "pieces": tub.size(), "habits": tub.habits() })
             }
-            Request::EndPass => orders_json(&self.open_tub()?.end_pass()),
+            Request::Explain { set: Some(set), piece: None } => to_json(&self.tub()?.explain_set(&set)?),
+            Request::Explain { set: None, piece } => {
+                let tub = self.tub()?;
+                let reason = piece.or(tub.feeds().checked_sub(1)).and_then(|piece| tub.explain_piece(piece));
+                to_json(&reason.context("there has been no such piece; they are numbered from 0")?)
+            }
+            Request::Explain { .. } => bail!("ask about either a `set` or a `piece`"),
+            Request::EndPass {} => orders_json(&self.open_tub()?.end_pass()),
         }))
     }
 
@@ -93,6 +116,11 @@ impl Pipe {
     fn open_tub(&mut self) -> Result<&mut Tub> {
         Some(self.tub()?).filter(|tub| !tub.is_finished()).context("the tub is finished; send `start` for the next")
     }
+}
+
+/// By way of text, so that 35.23 is not widened to 35.22999954223633.
+pub fn to_json(value: &impl Serialize) -> Value {
+    serde_json::to_vec(value).and_then(|text| serde_json::from_slice(&text)).expect("replies are plain data")
 }
 
 /// A bucket is a number and a box is its label.
@@ -106,13 +134,15 @@ pub fn place_json(place: &Place) -> Value {
 pub fn orders_json(orders: &Orders) -> Value {
     let places = |places: &[Place]| places.iter().map(place_json).collect::<Value>();
     let packs = orders.pack.iter().map(|pack| {
-        let mut fields = json!(pack.set);
+        let mut fields = to_json(&pack.set);
         fields["from"] = places(&pack.from);
         fields
     });
     json!({
         "pack": packs.collect::<Value>(),
+        "singles": places(&orders.singles),
         "bulk": places(&orders.bulk),
+        "hopper_is_bulk": orders.hopper_is_bulk,
         "shelve": orders.shelve,
         "feed": places(&orders.feed),
     })

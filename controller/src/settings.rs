@@ -1,10 +1,15 @@
 //! The `[controller]` section of `setsort.toml`, and the catalogue and prices that it leads to.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use setsort_catalog::{Catalog, Prices};
+use setsort_catalog::{Catalog, Listing, PartPrices, Popularity, Prices, SetId, table::TableError};
 use setsort_engine::{Economics, Knowledge};
 use setsort_proto::node::Settings;
 
@@ -12,10 +17,12 @@ use setsort_proto::node::Settings;
 #[serde(default, deny_unknown_fields)]
 struct Section {
     prices: Option<PathBuf>,
+    part_prices: Option<PathBuf>,
+    popularity: Option<PathBuf>,
     economics: Economics,
 }
 
-/// Where to find sets and prices, when not where the settings say.
+/// Where to find sets and what is known of them, when not where the settings say.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct CatalogArgs {
     /// A folder of Rebrickable's tables, plain or gzipped [default: the imported catalogue]
@@ -24,31 +31,65 @@ pub struct CatalogArgs {
     /// A table with the columns set_num and price [default: the setting controller.prices]
     #[arg(long, value_name = "FILE")]
     pub prices: Option<PathBuf>,
+    /// A table with the columns part_num, color_id and price [default: the setting controller.part_prices]
+    #[arg(long, value_name = "FILE")]
+    pub part_prices: Option<PathBuf>,
+    /// A table with the columns set_num and owners [default: the setting controller.popularity]
+    #[arg(long, value_name = "FILE")]
+    pub popularity: Option<PathBuf>,
 }
 
 impl CatalogArgs {
-    /// `None` if no catalogue is named and none has been imported.
-    pub fn catalog_path(&self, settings: &Settings) -> Result<Option<PathBuf>> {
-        Ok(match &self.catalog {
-            Some(path) => Some(path.clone()),
-            None => Some(setsort_catalog::stored_path(&settings.data_dir()?)).filter(|path| path.exists()),
+    /// Fills in from the settings what was not given. The catalogue stays `None` if none has been imported.
+    pub fn or_settings(&self, settings: &Settings) -> Result<Self> {
+        let section: Section = settings.section("controller")?;
+        let either =
+            |given: &Option<PathBuf>, set: Option<PathBuf>| given.clone().or(set.map(|path| settings.resolve(&path)));
+        Ok(Self {
+            catalog: match &self.catalog {
+                Some(path) => Some(path.clone()),
+                None => Some(setsort_catalog::stored_path(&settings.data_dir()?)).filter(|path| path.exists()),
+            },
+            prices: either(&self.prices, section.prices),
+            part_prices: either(&self.part_prices, section.part_prices),
+            popularity: either(&self.popularity, section.popularity),
         })
     }
 
-    pub fn prices_path(&self, settings: &Settings) -> Result<Option<PathBuf>> {
-        let section: Section = settings.section("controller")?;
-        Ok(self.prices.clone().or_else(|| section.prices.map(|path| settings.resolve(&path))))
+    /// The same as command-line arguments.
+    pub fn to_arguments(&self) -> Vec<&OsStr> {
+        let Self { catalog, prices, part_prices, popularity } = self;
+        let all = [
+            ("--catalog", catalog),
+            ("--prices", prices),
+            ("--part-prices", part_prices),
+            ("--popularity", popularity),
+        ];
+        all.into_iter().filter_map(|(flag, path)| Some([flag.as_ref(), path.as_ref()?.as_os_str()])).flatten().collect()
     }
 
     pub fn load(&self, settings: &Settings) -> Result<Knowledge> {
-        let economics = economics(settings)?;
+        let (files, economics) = (self.or_settings(settings)?, economics(settings)?);
         let missing = "no catalogue has been imported; run `setsort catalog fetch` or `setsort catalog import DIR`";
-        let catalog = Catalog::open(&self.catalog_path(settings)?.context(missing)?)?;
+        files.knowledge(Catalog::open(files.catalog.as_ref().context(missing)?)?.into(), economics)
+    }
+
+    /// Reads the other files for this catalogue. With no prices, every set's is an estimate.
+    pub fn knowledge(&self, catalog: Arc<Catalog>, economics: Economics) -> Result<Knowledge> {
         let smallest = economics.smallest_set;
         let any_sought = catalog.sets().iter().any(|set| set.size() >= smallest.max(1));
         ensure!(any_sought, "no set in the catalogue has {smallest} pieces; lower controller.economics.smallest_set");
-        let prices = load_prices(&catalog, self.prices_path(settings)?.as_deref())?;
-        Ok(Knowledge::new(catalog, prices, economics))
+        let prices = Prices::new(&catalog, amounts(&catalog, &self.prices, Prices::read_listing)?);
+        let part_prices = self.part_prices.as_ref().map(|file| PartPrices::read(&catalog, file)).transpose()?;
+        let popularity = self.popularity(&catalog)?;
+        let mut knowledge = Knowledge::new(catalog, prices, economics, popularity.as_ref());
+        knowledge.part_prices = part_prices.unwrap_or_default();
+        Ok(knowledge)
+    }
+
+    pub fn popularity(&self, catalog: &Catalog) -> Result<Option<Popularity>> {
+        let owners = amounts(catalog, &self.popularity, Popularity::read_listing)?;
+        Ok(self.popularity.as_ref().map(|_| Popularity::new(catalog, &owners)))
     }
 }
 
@@ -58,13 +99,15 @@ pub fn economics(settings: &Settings) -> Result<Economics> {
     Ok(economics)
 }
 
-/// With no file, every price is an estimate.
-pub fn load_prices(catalog: &Catalog, file: Option<&Path>) -> Result<Prices> {
-    let Some(file) = file else { return Ok(Prices::new(catalog, [])) };
-    let (prices, report) = Prices::read(catalog, file)?;
-    if let Some(example) = report.unknown_sets.first() {
-        let count = report.unknown_sets.len();
-        tracing::warn!("{}: the catalogue lacks {count} of its sets, such as {example:?}", file.display());
+fn amounts(
+    catalog: &Catalog,
+    file: &Option<PathBuf>,
+    read: fn(&Catalog, &Path) -> Result<Listing<SetId>, TableError>,
+) -> Result<BTreeMap<SetId, f32>> {
+    let Some(file) = file else { return Ok(BTreeMap::new()) };
+    let Listing { amounts, unknown } = read(catalog, file)?;
+    if let Some(example) = unknown.first() {
+        tracing::warn!("{}: the catalogue lacks {} of its sets, such as {example:?}", file.display(), unknown.len());
     }
-    Ok(prices)
+    Ok(amounts)
 }

@@ -21,13 +21,27 @@ pub struct Workflow {
 #[derive(Debug)]
 enum Stage {
     Sorting,
-    EndingPass,
-    /// The engine has moved on, but until the operator has acted the buckets are still what they were.
-    AwaitingOperator {
-        orders: Orders,
-        purposes: Vec<(Place, Purpose)>,
-    },
+    /// The feeder has stopped, and the last pieces are landing.
+    Stopping(Stop),
+    AwaitingOperator(Box<Pause>),
     Finished,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stop {
+    ForRoom,
+    EndOfPass,
+    EndOfTub,
+}
+
+#[derive(Debug)]
+struct Pause {
+    stop: Stop,
+    orders: Orders,
+    /// The orders to give instead if the operator would rather finish than make another pass.
+    final_orders: Option<Orders>,
+    /// The engine has moved on, but until the operator has acted the buckets are still what they were.
+    purposes: Vec<(Place, Purpose)>,
 }
 
 impl Workflow {
@@ -35,75 +49,107 @@ impl Workflow {
         Ok(Self { layout, ledger: Ledger::default(), tub: Tub::new(knowledge, layout, tub)?, stage: Stage::Sorting })
     }
 
+    pub fn inherit(&mut self, earlier: Self) {
+        self.tub.inherit(earlier.tub);
+    }
+
+    pub fn tub(&self) -> &Tub {
+        &self.tub
+    }
+
     pub fn phase(&self) -> Phase {
-        match self.stage {
+        match &self.stage {
             Stage::Sorting => Phase::Sorting,
-            Stage::EndingPass => Phase::EndingPass,
-            Stage::AwaitingOperator { .. } => Phase::AwaitingOperator,
+            Stage::Stopping(_) => Phase::Stopping,
+            Stage::AwaitingOperator(pause) if pause.stop == Stop::ForRoom => Phase::MakingRoom,
+            Stage::AwaitingOperator(_) => Phase::AwaitingOperator,
             Stage::Finished => Phase::Finished,
         }
     }
 
     pub fn is_in_pass(&self) -> bool {
-        matches!(self.stage, Stage::Sorting | Stage::EndingPass)
+        matches!(self.stage, Stage::Sorting | Stage::Stopping(_))
     }
 
     pub fn route(&mut self, reading: &Reading) -> Decision {
-        self.tub.route(reading)
+        let decision = self.tub.route(reading);
+        self.stop_if_due();
+        decision
     }
 
     pub fn refine(&mut self) {
         self.tub.refine();
     }
 
+    fn stop_if_due(&mut self) {
+        if matches!(self.stage, Stage::Sorting) && self.tub.pass_is_spent() {
+            self.stage = Stage::Stopping(Stop::EndOfPass);
+        } else if matches!(self.stage, Stage::Sorting) && self.tub.needs_room() {
+            self.stage = Stage::Stopping(Stop::ForRoom);
+        }
+    }
+
     /// Returns the landing as the ledger took it.
     pub fn landed(&mut self, piece: PieceId, ticket: Option<Ticket>, landing: Landing) -> Landing {
         let landing = match self.stage {
-            Stage::Sorting | Stage::EndingPass => {
+            Stage::Sorting | Stage::Stopping(_) => {
                 let on_rig = landing.bucket().is_some_and(|bucket| bucket.0 < self.layout.buckets);
                 let landing = if on_rig { landing } else { Landing::InDoubt };
                 // A piece that fell before it was classified counts as unread.
                 let ticket = ticket.unwrap_or_else(|| self.tub.route(&Reading::default()).ticket);
                 self.tub.landed(ticket, landing.bucket());
+                self.stop_if_due();
                 landing
             }
             // Its bucket may or may not have been emptied yet.
-            Stage::AwaitingOperator { .. } => Landing::InDoubt,
+            Stage::AwaitingOperator(_) => Landing::InDoubt,
             Stage::Finished => return landing,
         };
         self.ledger.landed(piece, landing);
         landing
     }
 
-    pub fn stop_feeding(&mut self, finish: bool) {
-        self.stage = Stage::EndingPass;
-        if finish {
-            self.tub.allow_no_more_passes();
+    /// The operator has ended the pass, or with `finish` the whole tub.
+    pub fn end_pass(&mut self, finish: bool) {
+        match &mut self.stage {
+            Stage::Sorting | Stage::Stopping(Stop::ForRoom | Stop::EndOfPass) => {
+                self.stage = Stage::Stopping(if finish { Stop::EndOfTub } else { Stop::EndOfPass });
+            }
+            Stage::AwaitingOperator(pause) if finish => pause.finish(),
+            _ => {}
         }
     }
 
-    pub fn end_pass(&mut self) {
+    /// Call once the last piece has landed after a stop.
+    pub fn give_orders(&mut self) {
+        let Stage::Stopping(stop) = self.stage else { return };
         let purposes = self.tub.purposes();
-        self.stage = Stage::AwaitingOperator { orders: self.tub.end_pass(), purposes };
+        let final_orders = (stop != Stop::ForRoom).then(|| self.tub.final_orders());
+        let orders = if stop == Stop::ForRoom { self.tub.make_room() } else { self.tub.end_pass() };
+        let mut pause = Pause { stop, orders, final_orders, purposes };
+        if stop == Stop::EndOfTub {
+            pause.finish();
+        }
+        self.stage = Stage::AwaitingOperator(Box::new(pause));
     }
 
     pub fn confirm(&mut self) {
-        if let Stage::AwaitingOperator { orders, .. } = &self.stage {
-            self.ledger.carried_out(orders);
-            self.stage = if self.tub.is_finished() { Stage::Finished } else { Stage::Sorting };
+        if let Stage::AwaitingOperator(pause) = &self.stage {
+            self.ledger.carried_out(&pause.orders);
+            let goes_on = pause.stop == Stop::ForRoom || !pause.orders.feed.is_empty();
+            self.stage = if goes_on { Stage::Sorting } else { Stage::Finished };
         }
     }
 
     pub fn status(&self) -> TubStatus {
-        let (orders, purposes) = match &self.stage {
-            Stage::AwaitingOperator { orders, purposes } => (Some(orders.clone()), purposes.clone()),
+        let (orders, mut purposes) = match &self.stage {
+            Stage::AwaitingOperator(pause) => (Some(pause.orders.clone()), pause.purposes.clone()),
             _ => (None, self.tub.purposes()),
         };
-        let describe = |(place, purpose)| {
-            let pieces = self.ledger.count(&place);
-            let is_left_over = self.phase() == Phase::Finished && pieces > 0;
-            PlaceStatus { place, pieces, purpose: if is_left_over { Purpose::Bulk } else { purpose } }
-        };
+        if self.phase() == Phase::Finished {
+            purposes = self.ledger.filled_places().map(|place| (place.clone(), Purpose::Bulk)).collect();
+        }
+        let describe = |(place, purpose)| PlaceStatus { pieces: self.ledger.count(&place), place, purpose };
         let mut likely_sets = self.tub.likely_sets(SETS_IN_STATUS);
         likely_sets.retain(|set| set.probability >= LEAST_PROBABILITY_IN_STATUS);
         TubStatus {
@@ -116,6 +162,14 @@ impl Workflow {
             likely_sets,
             orders,
             packed: self.ledger.packed().to_vec(),
+            tub_size: self.tub.size(),
+            habits: self.tub.habits(),
         }
+    }
+}
+
+impl Pause {
+    fn finish(&mut self) {
+        self.final_orders.take().into_iter().for_each(|orders| self.orders = orders);
     }
 }

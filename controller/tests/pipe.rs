@@ -9,7 +9,7 @@ const START: &str = r#"{"op":"start","buckets":6}"#;
 fn knowledge() -> Arc<Knowledge> {
     let catalog = setsort_sim::made_up_catalog(300).catalog;
     let prices = Prices::new(&catalog, []);
-    Arc::new(Knowledge::new(catalog, prices, Economics::default()))
+    Arc::new(Knowledge::new(catalog, prices, Economics::default(), None))
 }
 
 fn converse(knowledge: &Arc<Knowledge>, requests: &[String]) -> Vec<Value> {
@@ -44,10 +44,7 @@ fn a_set_is_named_and_packed_from_the_bucket_that_got_its_pieces() {
     assert_eq!(*started, json!({}));
     assert_eq!((&sets["sets"][0]["set"], sets["sets"].as_array().unwrap().len()), (&json!(number), 1));
     assert!(sets["sets"][0]["probability"].as_f64().unwrap() > 0.99);
-    assert_eq!(
-        (&orders["pack"][0]["set"], &orders["pack"][0]["from"]),
-        (&json!(number), &json!([last_piece["bucket"]]))
-    );
+    assert_eq!((&orders["pack"][0]["set"], &orders["pack"][0]["from"][0]), (&json!(number), &last_piece["bucket"]));
     assert_eq!((&orders["pack"][0]["price_is_estimate"], &orders["feed"]), (&json!(true), &json!([])));
     assert!(too_late["error"].as_str().unwrap().contains("finished"));
 }
@@ -92,4 +89,26 @@ fn unread_and_unknown_pieces_get_the_safe_bucket() {
         replies[2..],
         [json!({"bucket": 0}), json!({"bucket": 0, "warning": "part \"zz\" is not in the catalogue"})]
     );
+}
+
+#[test]
+fn hints_capacity_and_explanations_go_through_the_pipe() {
+    let knowledge = knowledge();
+    let (number, pieces) = one_set(&knowledge);
+    let start = |hints| {
+        json!({"op": "start", "buckets": 12, "capacity": 10, "pieces": pieces.len(), "hints": hints}).to_string()
+    };
+    let questions =
+        [json!({"op": "explain", "piece": 0}), json!({"op": "explain", "set": number})].map(|q| q.to_string());
+    let requests =
+        [&[start(json!({"themes": ["Nowhere"]})), start(json!({"sets": [number]}))], &pieces[..130], &questions]
+            .concat();
+    let replies = converse(&knowledge, &requests);
+    let [bad_hint, _, routed @ .., reason, evidence] = &replies[..] else { unreachable!() };
+    assert_eq!(bad_hint["error"], "the catalogue has no theme \"Nowhere\"");
+    // The hinted set gets even the first piece, and overflows until no bucket is free.
+    assert!(routed[..100].iter().enumerate().all(|(piece, reply)| reply["bucket"] == 2 + piece / 10), "{routed:?}");
+    assert_eq!(routed[99]["make_room"]["shelve"][9], json!({"bucket": 11, "label": "A"}));
+    assert!(reason["reason"].as_str().unwrap().starts_with(&number), "{reason}");
+    assert!(evidence["speaks_for"][0]["factor"].as_f64().unwrap() > 10.0, "{evidence}");
 }

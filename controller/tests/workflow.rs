@@ -8,7 +8,7 @@ use setsort_engine::{Economics, Knowledge};
 use setsort_proto::{node::Incoming, *};
 use setsort_sim::{Faults, Recipe, TrueTub, Workshop};
 
-const LAYOUT: Layout = Layout { buckets: 8, safe: Bucket(7) };
+const LAYOUT: Layout = Layout { buckets: 8, safe: Bucket(7), capacity: None };
 
 struct Desk {
     controller: Controller,
@@ -21,9 +21,9 @@ struct Desk {
 impl Desk {
     fn new() -> Self {
         let made_up = setsort_sim::made_up_catalog(300);
-        let tub = TrueTub::fill(&made_up.catalog, Recipe::clean(3), 1).unwrap();
+        let tub = TrueTub::fill(&made_up.catalog, Recipe::clean(3), None, 1).unwrap();
         let prices = Prices::new(&made_up.catalog, made_up.prices);
-        let knowledge = Arc::new(Knowledge::new(made_up.catalog, prices, Economics::default()));
+        let knowledge = Arc::new(Knowledge::new(made_up.catalog, prices, Economics::default(), None));
         let workshop = Workshop::new(knowledge.clone(), tub, Faults::default(), 1);
         Self {
             controller: Controller::new(RunId(1), knowledge),
@@ -78,11 +78,14 @@ impl Desk {
 
     /// Feeds the hopper. `chute` says where each piece falls, given its serial and its route.
     fn feed(&mut self, chute: impl Fn(usize, Bucket) -> Bucket) {
-        while let Some((trip, reading)) = self.workshop.feed() {
+        while self.wants_pieces()
+            && let Some((trip, reading)) = self.workshop.feed()
+        {
             let bucket = chute(trip, self.classify(trip, reading).unwrap());
             self.workshop.floor.land(trip, bucket);
             self.land(trip, bucket);
         }
+        self.wait(1);
     }
 
     fn wants_pieces(&self) -> bool {
@@ -119,7 +122,7 @@ fn pieces_that_fall_in_the_hold_by_mistake_are_fed_again_and_complete_their_sets
         desk.ask(Act::EndPass { finish: false });
         assert!(!desk.wants_pieces());
         let orders = desk.status().orders.unwrap();
-        desk.workshop.floor.carry_out(&orders);
+        desk.workshop.floor.end_pass(&orders);
         desk.ask(Act::Confirm);
         if desk.status().phase == Phase::Finished {
             break;
@@ -198,15 +201,19 @@ fn commands_out_of_turn_are_refused_and_a_repeated_one_acts_once() {
     assert_eq!(desk.ask(Act::Start(NewTub::default())), started);
     assert!(refused(desk.ask(Act::Start(NewTub::default())), "under way"));
     desk.ask(Act::EndPass { finish: false });
-    assert!(refused(desk.ask(Act::EndPass { finish: false }), "not been confirmed"));
+    assert!(refused(desk.ask(Act::Start(NewTub::default())), "not been confirmed"));
 }
 
 #[test]
-fn finishing_early_feeds_nothing_again() {
+fn the_operator_may_finish_rather_than_make_the_pass_ordered() {
     let mut desk = Desk::sorting();
     desk.feed(|serial, routed| if serial % 5 == 0 { LAYOUT.safe } else { routed });
+    desk.ask(Act::EndPass { finish: false });
+    assert!(desk.status().orders.unwrap().feed.contains(&Place::Bucket(LAYOUT.safe)));
     desk.ask(Act::EndPass { finish: true });
     assert_eq!(desk.status().orders.unwrap().feed, []);
+    desk.ask(Act::Confirm);
+    assert_eq!(desk.status().phase, Phase::Finished);
 }
 
 #[test]
@@ -222,8 +229,44 @@ fn a_piece_between_passes_is_in_doubt() {
 #[test]
 fn the_feeder_holds_while_the_buckets_differ_from_the_tubs() {
     let mut desk = Desk::sorting();
-    desk.hear(Message::Layout(Layout { buckets: 5, safe: Bucket(0) }));
+    desk.hear(Message::Layout(Layout { buckets: 5, safe: Bucket(0), capacity: None }));
     assert!(!desk.wants_pieces());
     desk.hear(Message::Layout(LAYOUT));
     assert!(desk.wants_pieces());
+}
+
+#[test]
+fn a_full_bucket_pauses_the_pass_until_it_is_emptied() {
+    let mut desk = Desk::new();
+    desk.hear(Message::Layout(Layout { capacity: Some(20), ..LAYOUT }));
+    desk.ask(Act::Start(desk.workshop.weigh()));
+    desk.feed(|_, routed| routed);
+    let paused = desk.status();
+    assert_eq!((paused.phase, desk.workshop.floor.fullest), (Phase::MakingRoom, 20));
+    assert!(refused(desk.ask(Act::EndPass { finish: false }), "not been confirmed"));
+    desk.ask(Act::Confirm);
+    let resumed = desk.status();
+    assert_eq!((resumed.phase, resumed.pass, desk.wants_pieces()), (Phase::Sorting, 1, true));
+    assert!(resumed.places.iter().all(|place| matches!(place.place, Place::Shelf(_)) || place.pieces < 20));
+}
+
+#[test]
+fn a_top_up_pass_ends_by_itself_once_it_has_found_everything() {
+    let mut desk = Desk::sorting();
+    desk.feed(|_, routed| routed);
+    for serial in 100_000..100_060 {
+        let bucket = desk.classify(
+            serial,
+            Reading { parts: vec![("m0".into(), 1.0)], colors: vec![(0, 1.0)], ..Reading::default() },
+        );
+        desk.land(serial, bucket.map(|_| LAYOUT.safe).unwrap());
+    }
+    desk.ask(Act::EndPass { finish: false });
+    let orders = desk.status().orders.unwrap();
+    desk.workshop.floor.end_pass(&orders);
+    desk.ask(Act::Confirm);
+    // The sixty plain bricks lie at the bottom of the hopper.
+    desk.feed(|_, routed| routed);
+    let status = desk.status();
+    assert!(status.phase == Phase::AwaitingOperator && status.orders.unwrap().hopper_is_bulk);
 }

@@ -15,7 +15,7 @@ fn classified(probability: f32) -> Message {
 fn pinned() -> Vec<(Message, Vec<u8>)> {
     let ping = ClockPing { asker: RunId(7), asker_micros: 128 };
     let health = Health { fault: Some("x".into()), problems: [("y".into(), 3)].into() };
-    let start = Act::Start(NewTub { pieces: Some(200), max_passes: None });
+    let start = Act::Start(NewTub { pieces: Some(200), ..NewTub::default() });
     let orders = Orders { feed: vec![Place::Bucket(Bucket(1)), Place::Shelf("A".into())], ..Orders::default() };
     let status =
         TubStatus { phase: Phase::AwaitingOperator, pass: 1, feeds: 6, orders: Some(orders), ..TubStatus::default() };
@@ -33,13 +33,13 @@ fn pinned() -> Vec<(Message, Vec<u8>)> {
         (Message::Landed(Landed { piece: PIECE, landing: Landing::InDoubt }), vec![1, 7, 0xAC, 2, 2]),
         (Message::Stored(Stored { piece: PIECE, fact: Fact::Landed }), vec![1, 7, 0xAC, 2, 1]),
         (Message::Feed(Feed { controller_run: RunId(4), wanted: true }), vec![1, 4, 1]),
-        (Message::Layout(Layout { buckets: 24, safe: Bucket(0) }), vec![1, 24, 0]),
+        (Message::Layout(Layout { buckets: 24, safe: Bucket(0), capacity: None }), vec![1, 24, 0, 0]),
         (Message::ClockPing(ping), vec![1, 7, 0x80, 1]),
         (Message::ClockPong(ClockPong { ping, now: SEEN.at.unwrap() }), vec![1, 7, 0x80, 1, 9, 1]),
-        (Message::Command(Command { id: COMMAND, act: start }), vec![1, 5, 2, 0, 1, 0xC8, 1, 0]),
+        (Message::Command(Command { id: COMMAND, act: start }), vec![1, 5, 2, 0, 1, 0xC8, 1, 0, 0, 0, 0]),
         (
             Message::Reply(Reply { to: COMMAND, answer: Answer::Status(Box::new(status)) }),
-            vec![1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 1, 0, 0, 0, 2, 0, 1, 1, 1, b'A', 0],
+            vec![1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A', 0, 0],
         ),
     ]
 }

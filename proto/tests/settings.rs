@@ -30,6 +30,7 @@ fn a_mistyped_key_is_named() {
         (load("rigg = 'left'", &[]).unwrap_err(), "rigg"),
         (load("[actuater]\nbuckets = 3", &[]).unwrap_err(), "actuater"),
         (load("[broker]\nadress = 'pi'", &[]).unwrap_err(), "adress"),
+        (load("log = 'warning'", &[]).unwrap_err(), "warning"),
         (load("", &[("SETSORT_LOGS", "warn")]).unwrap_err(), "logs"),
         (load("[actuator]\nsave_bucket = 2", &[]).unwrap().section::<Section>("actuator").unwrap_err(), "save_bucket"),
         (

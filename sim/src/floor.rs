@@ -17,6 +17,9 @@ pub struct Floor {
     places: BTreeMap<Place, Vec<usize>>,
     /// Each with its physical pieces.
     pub(crate) packed: Vec<(SetProgress, Vec<usize>)>,
+    pub(crate) singles: Vec<usize>,
+    /// The most pieces that any bucket has held.
+    pub fullest: usize,
     pub(crate) handled: u32,
     pub(crate) passes: u32,
 }
@@ -26,7 +29,17 @@ impl Floor {
     pub fn new(pieces: usize, seed: u64) -> Self {
         let (mut random, mut hopper) = (random(seed, 4), Vec::from_iter(0..pieces));
         hopper.shuffle(&mut random);
-        Self { random, hopper, trips: Vec::new(), places: BTreeMap::new(), packed: Vec::new(), handled: 0, passes: 0 }
+        Self {
+            random,
+            hopper,
+            trips: Vec::new(),
+            places: BTreeMap::new(),
+            packed: Vec::new(),
+            singles: Vec::new(),
+            fullest: 0,
+            handled: 0,
+            passes: 0,
+        }
     }
 
     pub fn in_hopper(&self) -> usize {
@@ -49,7 +62,9 @@ impl Floor {
     }
 
     pub fn land(&mut self, trip: usize, bucket: Bucket) {
-        self.places.entry(Place::Bucket(bucket)).or_default().push(trip);
+        let trips = self.places.entry(Place::Bucket(bucket)).or_default();
+        trips.push(trip);
+        self.fullest = self.fullest.max(trips.len());
     }
 
     /// The trips whose pieces lie in a bucket or box, and where.
@@ -57,19 +72,27 @@ impl Floor {
         self.places.iter().flat_map(|(place, trips)| trips.iter().map(move |&trip| (trip, place))).collect()
     }
 
-    pub fn carry_out(&mut self, orders: &Orders) {
+    /// Whatever is still in the hopper is bulk.
+    pub fn end_pass(&mut self, orders: &Orders) {
         self.passes += 1;
+        self.make_room(orders);
+        self.hopper = self.pour(&orders.feed);
+        self.hopper.shuffle(&mut self.random);
+    }
+
+    /// Carries out every order but the feed.
+    pub fn make_room(&mut self, orders: &Orders) {
         for pack in &orders.pack {
             let pieces = self.pour(&pack.from);
             self.packed.push((pack.set.clone(), pieces));
         }
+        let singles = self.pour(&orders.singles);
+        self.singles.extend(singles);
         self.pour(&orders.bulk);
         for shelve in &orders.shelve {
             let trips = self.empty(&Place::Bucket(shelve.bucket));
             self.places.entry(Place::Shelf(shelve.label.clone())).or_default().extend(trips);
         }
-        self.hopper = self.pour(&orders.feed);
-        self.hopper.shuffle(&mut self.random);
     }
 
     fn empty(&mut self, place: &Place) -> Vec<usize> {

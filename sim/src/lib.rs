@@ -4,6 +4,7 @@ mod camera;
 mod floor;
 mod made_up;
 mod rig;
+mod rivals;
 mod score;
 mod tub;
 mod workshop;
@@ -13,9 +14,10 @@ pub use floor::Floor;
 pub use made_up::{MadeUp, made_up_catalog};
 use rand::SeedableRng;
 pub use rig::Rig;
+pub use rivals::{Rival, RivalIndex, RivalKind};
 pub use score::{PackedSet, Score, TubSet};
 pub use tub::{Recipe, TooFewSets, TrueTub};
-pub use workshop::Workshop;
+pub use workshop::{Method, Step, Workshop};
 
 /// A generator whose stream is the same on every machine and in every release of its crate.
 type Random = rand_pcg::Pcg64Mcg;

@@ -21,6 +21,9 @@ pub struct Score {
     pub gain: f32,
     /// The gain if each of the tub's sets had simply never been mixed with the rest.
     pub gain_if_never_mixed: f32,
+    /// What the gain includes for pieces sold one by one, and for emptying buckets and boxes.
+    pub singles_gain: f32,
+    pub handling_cost: f32,
     /// Largest first.
     pub tub: Vec<TubSet>,
     /// Packs that are none of the tub's sets.
@@ -45,6 +48,8 @@ pub struct PackedSet {
     pub strays: u32,
     pub gain: f32,
     pub price_is_estimate: bool,
+    /// As the controller labelled it.
+    pub from_loose_pieces: bool,
 }
 
 impl Score {
@@ -56,12 +61,19 @@ impl Score {
             (TubSet { set: own.set, name: own.name, needs, completeness, packed: None }, (own.gain - handling).max(0.0))
         };
         let (sets, gains): (Vec<_>, Vec<_>) = tub.sets.iter().map(describe).unzip();
+        // A piece that turns out to be worth too little goes back to bulk.
+        let single = |&piece: &usize| knowledge.economics.single_gain(knowledge.part_prices.of(tub.pieces[piece]));
+        let singles_gain =
+            floor.singles.iter().map(single).fold(0.0, |sum, gain| sum + gain.max(-knowledge.economics.cost_per_stray));
+        let handling_cost = handling * floor.handled as f32;
         let mut score = Self {
             pieces: tub.pieces.len(),
             feeds: floor.feeds(),
             passes: floor.passes,
             sets_packed: floor.packed.len(),
-            gain: 0.0 - handling * floor.handled as f32,
+            gain: singles_gain - handling_cost,
+            singles_gain,
+            handling_cost,
             gain_if_never_mixed: gains.iter().fold(0.0, |sum, gain| sum + gain),
             tub: sets,
             others_packed: Vec::new(),
@@ -69,7 +81,8 @@ impl Score {
         for (claim, pieces) in &floor.packed {
             let elements: Vec<_> = pieces.iter().map(|&piece| tub.pieces[piece]).collect();
             let named = catalog.find_set(&claim.set).expect("the engine packs sets of the same catalogue");
-            let packed = appraise(knowledge, named, &elements);
+            let packed =
+                PackedSet { from_loose_pieces: claim.from_loose_pieces, ..appraise(knowledge, named, &elements) };
             score.gain += packed.gain;
             let likeness = |set: SetId| {
                 let as_this = appraise(knowledge, set, &elements);
@@ -104,5 +117,6 @@ fn appraise(knowledge: &Knowledge, id: SetId, elements: &[ElementId]) -> PackedS
         strays,
         gain: knowledge.economics.gain(price.amount, size, found, elements.len() as f32, strays as f32),
         price_is_estimate: price.is_estimate,
+        from_loose_pieces: false,
     }
 }

@@ -1,20 +1,22 @@
 //! Fills a tub as a household does: some sets, not all whole, among scraps of others and loose bricks.
 
-use rand::{
-    RngExt,
-    seq::{IndexedRandom, SliceRandom},
-};
-use setsort_catalog::{Catalog, ElementId, SetId};
+use rand::{RngExt, seq::IndexedRandom};
+use setsort_catalog::{Catalog, ElementId, Popularity, SetId};
 
 use crate::{Random, random, spread};
 
 /// A childhood.
 const ERA_YEARS: u16 = 12;
+const FAVOURITE_THEMES: usize = 3;
 const SET_SIZES: std::ops::RangeInclusive<u32> = 30..=1200;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Recipe {
     pub sets: usize,
+    /// How many of them are there twice.
+    pub doubled: usize,
+    /// The share of them that are of the owner's few favourite themes.
+    pub favourite_share: f64,
     /// The share of sets that have lost a good part of their pieces.
     pub played_out: f64,
     /// The most that one of the others has lost, as a share of its pieces.
@@ -27,17 +29,25 @@ pub struct Recipe {
 impl Recipe {
     pub fn household(sets: usize) -> Self {
         Self {
-            sets,
             played_out: 0.25,
             most_lost: 0.025,
             loose_ratio: 0.25,
             loose_pieces: if sets == 0 { 2000 } else { 0 },
+            ..Self::clean(sets)
         }
     }
 
     /// Whole sets and nothing else.
     pub fn clean(sets: usize) -> Self {
-        Self { sets, played_out: 0.0, most_lost: 0.0, loose_ratio: 0.0, loose_pieces: 0 }
+        Self {
+            sets,
+            doubled: 0,
+            favourite_share: 0.0,
+            played_out: 0.0,
+            most_lost: 0.0,
+            loose_ratio: 0.0,
+            loose_pieces: 0,
+        }
     }
 }
 
@@ -51,12 +61,19 @@ pub struct TrueTub {
     pub pieces: Vec<ElementId>,
     /// The sets that went in, each with the needed pieces that it still had.
     pub sets: Vec<(SetId, Vec<ElementId>)>,
+    pub favourite_themes: Vec<u16>,
     /// What the shop's scales would say.
     pub weighed_pieces: u32,
 }
 
 impl TrueTub {
-    pub fn fill(catalog: &Catalog, recipe: Recipe, seed: u64) -> Result<Self, TooFewSets> {
+    /// With `popularity`, sets are drawn by it.
+    pub fn fill(
+        catalog: &Catalog,
+        recipe: Recipe,
+        popularity: Option<&Popularity>,
+        seed: u64,
+    ) -> Result<Self, TooFewSets> {
         let mut random = random(seed, 1);
         let mut usable: Vec<_> =
             catalog.set_ids().filter(|&set| SET_SIZES.contains(&catalog.set(set).size())).collect();
@@ -66,11 +83,22 @@ impl TrueTub {
         let distance = |set: &SetId| catalog.set(*set).year.abs_diff(year);
         usable.sort_by_key(distance);
         usable.truncate(usable.partition_point(|set| distance(set) <= ERA_YEARS / 2).max(2 * recipe.sets));
-        usable.shuffle(&mut random);
+
+        let main_theme = |set: &SetId| catalog.themes_of(catalog.set(*set)).last();
+        let favourite_themes: Vec<_> = usable.sample(&mut random, FAVOURITE_THEMES).filter_map(main_theme).collect();
+        let is_favourite = |set: &SetId| main_theme(set).is_some_and(|theme| favourite_themes.contains(&theme));
+        let favourites = usable.iter().filter(|set| is_favourite(set)).count() as f64 / usable.len() as f64;
+        // Sorting by exponential times draws without replacement, by weight.
+        usable.sort_by_cached_key(|set| {
+            let liking = 1.0 - recipe.favourite_share
+                + if is_favourite(set) { recipe.favourite_share / favourites } else { 0.0 };
+            let weight = liking * popularity.map_or(1.0, |popularity| f64::from(popularity.of(*set)));
+            (-libm::log(1.0 - random.random::<f64>()) / weight).abs().to_bits()
+        });
         let (chosen, others) = usable.split_at(recipe.sets);
 
-        let mut tub = Self { pieces: Vec::new(), sets: Vec::new(), weighed_pieces: 0 };
-        for &set in chosen {
+        let mut tub = Self { pieces: Vec::new(), sets: Vec::new(), favourite_themes, weighed_pieces: 0 };
+        for &set in chosen.iter().chain(chosen.iter().take(recipe.doubled)) {
             let played_out = random.random_bool(recipe.played_out);
             let lost =
                 if played_out { random.random_range(0.05..0.6) } else { recipe.most_lost * random.random::<f64>() };
@@ -88,6 +116,11 @@ impl TrueTub {
         }
         tub.weighed_pieces = (tub.pieces.len() as f64 * spread(&mut random, 0.15)) as u32;
         Ok(tub)
+    }
+
+    /// Whether the set itself went in, with at least 40% of its pieces.
+    pub fn holds(&self, catalog: &Catalog, set: SetId) -> bool {
+        self.sets.iter().any(|(held, kept)| *held == set && kept.len() as f32 >= 0.4 * catalog.set(set).size() as f32)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use setsort_engine::{BadTub, Knowledge, Tub};
-use setsort_proto::{Bucket, Layout, NewTub, Reading};
+use setsort_proto::{Bucket, Layout, NewTub, Orders, Reading};
 
 use crate::{Camera, Faults, Floor, Score, TrueTub};
 
@@ -36,15 +36,80 @@ impl Workshop {
         Score::new(&self.knowledge, &self.tub, &self.floor)
     }
 
-    /// Sorts the tub with the engine alone, on a chute that never errs.
-    pub fn sort(&mut self, buckets: u16, new_tub: &NewTub) -> Result<Score, BadTub> {
-        let mut engine = Tub::new(self.knowledge.clone(), Layout { buckets, safe: Bucket(0) }, new_tub)?;
-        while !engine.is_finished() {
+    /// Sorts the tub with the engine alone.
+    pub fn sort(&mut self, layout: Layout, told: &NewTub) -> Result<Score, BadTub> {
+        Ok(self.sort_with(&mut Tub::new(self.knowledge.clone(), layout, told)?))
+    }
+
+    /// The chute never errs.
+    pub fn sort_with(&mut self, method: &mut impl Method) -> Score {
+        loop {
             while let Some((trip, reading)) = self.feed() {
-                self.floor.land(trip, engine.route(&reading).bucket);
+                let Step { bucket, make_room, enough } = method.route(&reading);
+                self.floor.land(trip, bucket);
+                make_room.iter().for_each(|orders| self.floor.make_room(orders));
+                if enough {
+                    break;
+                }
             }
-            self.floor.carry_out(&engine.end_pass());
+            let orders = method.end_pass();
+            self.floor.end_pass(&orders);
+            if orders.feed.is_empty() {
+                return self.score();
+            }
         }
-        Ok(self.score())
+    }
+
+    /// Feeds the tub and asks the engine for its sets at each of these shares of it. Returns every probability
+    /// given, with whether the set was there.
+    pub fn claims(&mut self, stops: &[f32]) -> Result<Vec<(f32, bool)>, BadTub> {
+        let (knowledge, mut claims) = (self.knowledge.clone(), Vec::new());
+        let mut engine = Tub::new(knowledge.clone(), Layout::plain(24), &self.weigh())?;
+        for stop in stops {
+            while (self.floor.feeds() as f32) < stop * self.tub.pieces.len() as f32
+                && let Some((_, reading)) = self.feed()
+            {
+                engine.route(&reading);
+            }
+            engine.settle();
+            for likely in engine.likely_sets(usize::MAX) {
+                let mut sets =
+                    likely.same_contents.iter().chain([&likely.set]).filter_map(|set| knowledge.catalog.find_set(set));
+                claims.push((likely.probability, sets.any(|set| self.tub.holds(&knowledge.catalog, set))));
+            }
+        }
+        Ok(claims)
+    }
+}
+
+/// A way of sorting. It is shown readings, never the pieces.
+pub trait Method {
+    fn route(&mut self, reading: &Reading) -> Step;
+    fn end_pass(&mut self) -> Orders;
+}
+
+#[derive(Debug)]
+pub struct Step {
+    pub bucket: Bucket,
+    /// To be carried out before the next piece.
+    pub make_room: Option<Orders>,
+    /// The pass may end here.
+    pub enough: bool,
+}
+
+impl Step {
+    pub fn to(bucket: Bucket) -> Self {
+        Self { bucket, make_room: None, enough: false }
+    }
+}
+
+impl Method for Tub {
+    fn route(&mut self, reading: &Reading) -> Step {
+        let bucket = Tub::route(self, reading).bucket;
+        Step { bucket, make_room: self.needs_room().then(|| self.make_room()), enough: self.pass_is_spent() }
+    }
+
+    fn end_pass(&mut self) -> Orders {
+        Tub::end_pass(self)
     }
 }

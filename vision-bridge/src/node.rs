@@ -67,7 +67,7 @@ pub fn run(args: Args) -> Result<()> {
             }
         }
         session.close().await;
-        ensure!(bridge.outbox().is_empty(), "the controller has not confirmed {} pieces", bridge.outbox().len());
+        ensure!(bridge.outbox().is_empty(), "pieces that the controller has not confirmed: {}", bridge.outbox().len());
         Ok(())
     })
 }

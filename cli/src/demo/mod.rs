@@ -4,27 +4,19 @@ mod nodes;
 mod report;
 mod shift;
 
-use std::{
-    fmt::Write,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use setsort_catalog::Catalog;
-use setsort_controller::settings::{self, CatalogArgs};
-use setsort_engine::{Economics, Knowledge, MAX_BUCKETS, MIN_BUCKETS};
+use setsort_controller::settings::CatalogArgs;
+use setsort_engine::Economics;
 use setsort_proto::{
-    RigName,
+    Layout, RigName,
     node::{BrokerAddress, RigArgs, Settings, process},
 };
-use setsort_sim::{Faults, MadeUp, Recipe, Rig, TrueTub, Workshop};
+use setsort_sim::{Faults, Recipe, Rig, TrueTub, Workshop};
 
 use self::{nodes::Nodes, report::Report};
-use crate::{broker::EmbeddedBroker, operator::Operator, text};
-
-const MADE_UP_SETS: usize = 6000;
-const MADE_UP_NOTICE: &str = "This catalogue is made up. For real LEGO sets, run `setsort catalog fetch` first.";
+use crate::{broker::EmbeddedBroker, operator::Operator, sample::Sample, text};
 
 /// Sort a simulated tub, with the three real nodes and no hardware
 ///
@@ -42,8 +34,11 @@ pub struct Args {
     #[arg(long, default_value_t = 12, value_parser = clap::value_parser!(u16).range(..=1000))]
     sets: u16,
     /// How many buckets the rig has
-    #[arg(long, default_value_t = 16, value_parser = clap::value_parser!(u16).range(MIN_BUCKETS as i64..=MAX_BUCKETS as i64))]
+    #[arg(long, default_value_t = 16)]
     buckets: u16,
+    /// How many pieces a bucket takes [default: any number]
+    #[arg(long, value_name = "PIECES")]
+    capacity: Option<u32>,
     /// Use this MQTT broker, under a rig name of the demo's own [default: an embedded one]
     #[arg(long, value_name = "HOST[:PORT]")]
     broker: Option<BrokerAddress>,
@@ -55,7 +50,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let settings = args.rig.load()?;
+    let (settings, layout) = (args.rig.load()?, Layout { capacity: args.capacity, ..Layout::plain(args.buckets) });
+    layout.check()?;
     process::start_logging("off,setsort=warn")?;
     let report = process::block_on(async {
         // Listening comes first, so that no Ctrl-C can skip the clearing up.
@@ -76,7 +72,7 @@ pub fn run(args: Args) -> Result<()> {
         let (camera_output, camera) = std::io::pipe()?;
         let rig = Rig::start(stage.workshop, camera)?;
         let config = folder.path().join("setsort.toml");
-        std::fs::write(&config, rig_settings(&name, broker, rig.port(), args.buckets))?;
+        std::fs::write(&config, rig_settings(&name, broker, rig.port(), layout))?;
         let mut nodes = Nodes::start(&config, &stage.catalog, camera_output)?;
         let outcome = tokio::select! {
             outcome = shift::work(&mut operator, &rig) => outcome,
@@ -103,45 +99,40 @@ struct Stage {
 
 impl Stage {
     fn prepare(args: &Args, settings: &Settings, folder: &Path) -> Result<Self> {
-        let named = args.catalog.catalog_path(settings)?;
-        let (catalog, prices_file) = match &named {
-            Some(path) => (Catalog::open(path)?, args.catalog.prices_path(settings)?),
-            None => {
-                eprintln!("{MADE_UP_NOTICE}");
-                let made_up = setsort_sim::made_up_catalog(MADE_UP_SETS);
-                let prices = args.catalog.prices.clone().map_or_else(|| write_prices(&made_up, folder), Ok)?;
-                (made_up.catalog, Some(prices))
-            }
-        };
+        let Sample { catalog, files } = Sample::open(&args.catalog, settings, None, folder)?;
         let stored = setsort_catalog::stored_path(folder);
         catalog.save(&stored)?;
-        let prices = settings::load_prices(&catalog, prices_file.as_deref())?;
-        let tub = TrueTub::fill(&catalog, Recipe::household(args.sets.into()), args.seed)?;
-        let knowledge = Arc::new(Knowledge::new(catalog, prices, Economics::default()));
+        let tub = TrueTub::fill(
+            &catalog,
+            Recipe::household(args.sets.into()),
+            files.popularity(&catalog)?.as_ref(),
+            args.seed,
+        )?;
         Ok(Self {
-            workshop: Workshop::new(knowledge, tub, Faults::USUAL, args.seed),
-            catalog: CatalogArgs { catalog: Some(stored), prices: prices_file },
-            made_up: named.is_none(),
+            workshop: Workshop::new(
+                files.knowledge(catalog, Economics::default())?.into(),
+                tub,
+                Faults::USUAL,
+                args.seed,
+            ),
+            made_up: files.catalog.is_none(),
+            catalog: CatalogArgs { catalog: Some(stored), ..files },
         })
     }
 }
 
-fn write_prices(MadeUp { catalog, prices }: &MadeUp, folder: &Path) -> Result<PathBuf> {
-    let mut table = String::from("set_num,price\n");
-    for &(set, price) in prices {
-        writeln!(table, "{},{price:.2}", catalog.set(set).number)?;
-    }
-    let path = folder.join("prices.csv");
-    std::fs::write(&path, table)?;
-    Ok(path)
-}
-
-fn rig_settings(name: &RigName, broker: &BrokerAddress, port: &Path, buckets: u16) -> String {
+fn rig_settings(
+    name: &RigName,
+    broker: &BrokerAddress,
+    port: &Path,
+    Layout { buckets, capacity, .. }: Layout,
+) -> String {
     // A JSON string is a TOML string too.
     let [broker, port] = [broker.to_string(), port.display().to_string()].map(serde_json::Value::from);
+    let capacity = capacity.map(|capacity| format!("bucket_capacity = {capacity}")).unwrap_or_default();
     let steps = Rig::STEPS_BETWEEN_BUCKETS;
     format!(
         "rig = \"{name}\"\nlog = \"warn,setsort_controller::settings=error\"\n[broker]\naddress = {broker}\n\
-         [actuator]\nport = {port}\nbuckets = {buckets}\nsteps_between_buckets = {steps}\n"
+         [actuator]\nport = {port}\nbuckets = {buckets}\nsteps_between_buckets = {steps}\n{capacity}"
     )
 }

@@ -26,9 +26,7 @@ impl Nodes {
         bridge.stdin(camera);
         actuator.arg("--stop-with-stdin");
         controller.arg("--stop-with-stdin");
-        for (flag, path) in [("--catalog", &catalog.catalog), ("--prices", &catalog.prices)] {
-            controller.args(path.iter().flat_map(|path| [flag.as_ref(), path.as_os_str()]));
-        }
+        controller.args(catalog.to_arguments());
         let spawn = |(node, mut command): (Node, Command)| {
             Ok((node, command.spawn().with_context(|| format!("cannot start the {node}"))?))
         };

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use setsort_proto::{Act, Phase, Place, PlaceContents};
+use setsort_proto::{Act, Phase, Place, PlaceContents, TubStatus};
 use setsort_sim::Rig;
 
 use crate::operator::Operator;
@@ -30,14 +30,16 @@ pub async fn work(operator: &mut Operator, rig: &Rig) -> Result<Audit> {
     let mut status = operator.act(Act::Start(tub)).await?;
     let mut differences = Differences::default();
     while status.phase != Phase::Finished {
-        watch_pass(rig, status.pass, poured).await?;
-        let orders =
-            operator.act(Act::EndPass { finish: false }).await?.orders.context("the pass ended with no orders")?;
-        let contents = operator.contents().await?;
-        poured = rig.with_workshop(|workshop| {
+        status = watch_feeder(operator, rig, status.pass, poured).await?;
+        let (orders, contents) = (status.orders.context("the rig stopped with no orders")?, operator.contents().await?);
+        rig.with_workshop(|workshop| {
             differences.add(&workshop.floor.whereabouts(), &contents);
-            workshop.floor.carry_out(&orders);
-            workshop.floor.in_hopper()
+            if status.phase == Phase::MakingRoom {
+                workshop.floor.make_room(&orders);
+            } else {
+                workshop.floor.end_pass(&orders);
+                poured = workshop.floor.in_hopper();
+            }
         });
         status = operator.act(Act::Confirm).await?;
     }
@@ -46,20 +48,28 @@ pub async fn work(operator: &mut Operator, rig: &Rig) -> Result<Audit> {
     Ok(Audit { in_doubt: status.in_doubt, ledger_mismatches: differences.beyond(status.in_doubt) })
 }
 
-async fn watch_pass(rig: &Rig, pass: u32, poured: usize) -> Result<()> {
+/// Returns once there are orders, because the hopper has run empty or the controller has stopped the feeder.
+async fn watch_feeder(operator: &mut Operator, rig: &Rig, pass: u32, poured: usize) -> Result<TubStatus> {
     let style = ProgressStyle::with_template("Pass {msg} {wide_bar} {pos}/{len} pieces")?;
     let bar = ProgressBar::new(poured as u64).with_style(style).with_message(pass.to_string());
     let (bar, mut moved_at) = (bar.with_finish(ProgressFinish::AndClear), Instant::now());
-    while !rig.has_run_empty() {
+    loop {
         tokio::time::sleep(LOOK_EVERY).await;
         let fed = (poured - rig.with_workshop(|workshop| workshop.floor.in_hopper())) as u64;
         if fed > bar.position() {
             moved_at = Instant::now();
             bar.set_position(fed);
+            continue;
+        }
+        let has_run_empty = rig.has_run_empty();
+        let status = operator.act(Act::Status).await?;
+        if status.orders.is_some() {
+            return Ok(status);
+        } else if has_run_empty && status.phase == Phase::Sorting {
+            return operator.act(Act::EndPass { finish: false }).await;
         }
         ensure!(moved_at.elapsed() < STALLED_AFTER, "the rig has stalled after {fed} pieces of pass {pass}");
     }
-    Ok(())
 }
 
 /// The trips on which the ledger and the truth have ever disagreed.

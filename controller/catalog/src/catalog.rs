@@ -138,6 +138,10 @@ impl Catalog {
         &self.contents.sets
     }
 
+    pub fn line_count(&self) -> usize {
+        self.sets().iter().map(|set| set.lines.len()).sum()
+    }
+
     pub fn set_ids(&self) -> impl Iterator<Item = SetId> + use<> {
         (0..self.sets().len() as u32).map(SetId)
     }

@@ -10,8 +10,10 @@ const USUAL_PER_PIECE: f64 = 0.13;
 /// How many sets' worth of evidence it takes to move a slope, or a theme, halfway from zero.
 const SLOPE_SHRINKAGE: f64 = 3.0;
 const THEME_SHRINKAGE: f64 = 3.0;
-/// The level moves at once, since it carries the user's currency.
-const LEVEL_SHRINKAGE: f64 = 0.01;
+/// The level moves sooner, since it carries the user's currency, but not for one or two favourite sets.
+const LEVEL_SHRINKAGE: f64 = 2.0;
+/// With few prices the slopes are held much tighter, or they would carry a chance pattern to sets far away.
+const FEW_PRICES: f64 = 200.0;
 const FEATURES: usize = 5;
 const ROUNDS: usize = 4;
 
@@ -30,7 +32,8 @@ impl PriceModel {
             .filter(|(set, _)| !set.lines.is_empty())
             .map(|(set, price)| (set, features(set), log(price / usual_price(set))))
             .collect();
-        let mut gram = SMatrix::<f64, FEATURES, FEATURES>::identity() * SLOPE_SHRINKAGE;
+        let mut gram = SMatrix::<f64, FEATURES, FEATURES>::identity()
+            * (SLOPE_SHRINKAGE + FEW_PRICES / (1.0 + examples.len() as f64));
         gram[(0, 0)] = LEVEL_SHRINKAGE;
         let mut in_theme = vec![Vec::new(); catalog.themes().len()];
         for (index, (set, x, _)) in examples.iter().enumerate() {

@@ -3,6 +3,9 @@
 mod builder;
 mod catalog;
 mod estimate;
+mod listing;
+mod part_prices;
+mod popularity;
 mod prices;
 pub mod rebrickable;
 mod store;
@@ -10,5 +13,8 @@ pub mod table;
 
 pub use builder::{CatalogBuilder, Entry, Role, TooMany};
 pub use catalog::{Catalog, Color, ColorId, Element, ElementId, Line, Part, PartId, Set, SetId, Theme};
-pub use prices::{Price, PriceReport, Prices};
+pub use listing::Listing;
+pub use part_prices::PartPrices;
+pub use popularity::Popularity;
+pub use prices::{Price, Prices};
 pub use store::{OpenError, StoreError, stored_path};

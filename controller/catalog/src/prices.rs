@@ -3,15 +3,13 @@
 use std::path::Path;
 
 use crate::{
-    Catalog, SetId,
+    Catalog, Listing, SetId,
     estimate::PriceModel,
-    table::{self, Amounts, Column, TableError},
+    table::{Column, TableError},
 };
 
-const SET_COLUMN: Column = &["set_num", "set_number", "set_id", "set", "number"];
-const PRICE_COLUMN: Column = &["price", "price_mean", "current_price"];
-const NO_PRICE: [&str; 6] = ["", "-", "n/a", "na", "#n/a", "null"];
-const MAX_PRICE: f64 = 1e9;
+pub(crate) const PRICE_COLUMN: Column =
+    &["price", "price_mean", "current_price", "price_usd", "price_eur", "price_gbp"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Price {
@@ -22,14 +20,6 @@ pub struct Price {
 /// A price for every set of one catalogue.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prices(Vec<Price>);
-
-/// What a price file held.
-#[derive(Debug, Default, PartialEq)]
-pub struct PriceReport {
-    pub priced: usize,
-    /// Set numbers that the catalogue lacks.
-    pub unknown_sets: Vec<String>,
-}
 
 impl Prices {
     /// Takes the `known` prices and estimates the rest from them.
@@ -49,41 +39,20 @@ impl Prices {
         Self(catalog.set_ids().map(price).collect())
     }
 
-    /// Reads a table with the columns `set_num` and `price`, where 0 or nothing means unknown.
-    pub fn read(catalog: &Catalog, path: &Path) -> Result<(Self, PriceReport), TableError> {
-        let (mut rows, mut amounts, mut report) = (Vec::new(), Amounts::default(), PriceReport::default());
-        table::read(path, [SET_COLUMN, PRICE_COLUMN], |[number, price]| {
-            let text = price.text()?;
-            if !NO_PRICE.iter().any(|word| word.eq_ignore_ascii_case(text)) {
-                let number = number.id()?;
-                rows.push((catalog.find_set(number).ok_or_else(|| number.to_owned()), price.line()));
-                amounts.push(price)?;
-            }
-            Ok(())
-        })?;
-        let fail = |line, cause| TableError::new(path, line, cause);
-        let amounts = amounts.finish().map_err(|(line, cause)| fail(Some(line), cause))?;
+    /// Every set at the same price per piece.
+    pub fn assumed(catalog: &Catalog, per_piece: f32) -> Self {
+        Self(
+            catalog
+                .sets()
+                .iter()
+                .map(|set| Price { amount: per_piece * set.size() as f32, is_estimate: true })
+                .collect(),
+        )
+    }
 
-        let mut known = std::collections::BTreeMap::new();
-        for ((set, line), amount) in rows.into_iter().zip(amounts).filter(|(_, amount)| *amount > 0.0) {
-            if amount > MAX_PRICE {
-                return Err(fail(Some(line), format!("a price may be at most {MAX_PRICE}")));
-            }
-            match set.map(|set| (set, known.insert(set, (amount as f32, line)))) {
-                Err(number) => report.unknown_sets.push(number),
-                Ok((set, Some((other, earlier)))) if other != amount as f32 => {
-                    let number = &catalog.set(set).number;
-                    return Err(fail(Some(line), format!("set {number} already has another price on line {earlier}")));
-                }
-                Ok(_) => {}
-            }
-        }
-        if known.is_empty() && !report.unknown_sets.is_empty() {
-            let example = &report.unknown_sets[0];
-            return Err(fail(None, format!("none of its sets, such as {example:?}, is in the catalogue")));
-        }
-        report.priced = known.len();
-        Ok((Self::new(catalog, known.into_iter().map(|(set, (amount, _))| (set, amount))), report))
+    /// Reads a table with the columns `set_num` and `price`.
+    pub fn read_listing(catalog: &Catalog, path: &Path) -> Result<Listing<SetId>, TableError> {
+        Listing::of_sets(catalog, path, PRICE_COLUMN)
     }
 
     #[inline]

@@ -126,3 +126,23 @@ fn a_stored_catalogue_opens_whole_and_a_damaged_one_says_so() {
 fn a_catalogue_stored_in_format_1_still_opens() {
     assert_eq!(Catalog::open(&common::tables().with_file_name("format-1.bin")).unwrap(), catalog());
 }
+
+#[test]
+fn tables_that_do_not_add_up_are_refused() {
+    let import = |rows_per_set: &[usize]| {
+        let extra = |row: &dyn Fn(usize) -> String| (100..110).map(row).collect::<String>();
+        let folder = rewritten(|name, text| match name {
+            "sets" => text + &extra(&|id| format!("{id}-1,Tub,2000,1,60\n")),
+            "inventories" => text + &extra(&|id| format!("{id},1,{id}-1\n")),
+            "inventory_parts" => {
+                text + &extra(&|id| format!("{id},b1,0,60,f\n").repeat(rows_per_set[id % rows_per_set.len()]))
+            }
+            _ => text,
+        });
+        rebrickable::import(folder.path()).map(|import| import.notes).map_err(|error| error.to_string())
+    };
+    assert_eq!(import(&[1]), Ok(vec![]));
+    assert!(import(&[0, 1]).unwrap_err().contains("line 6: set 100-1 should have 60 pieces, and its inventory has 0"));
+    assert!(import(&[2]).unwrap_err().contains("10 of 10 sets do not add up"));
+    assert!(error_after("inventory_minifigs", "1,fig-1,2\n2,fig-1,2\n3,fig-1,1\n", "").contains("is empty"));
+}

@@ -15,6 +15,8 @@ pub struct Economics {
     pub cost_per_handling: f32,
     /// The machine time for one piece.
     pub cost_per_feed: f32,
+    /// Listing and sending one piece that is sold by itself.
+    pub cost_per_single: f32,
     /// Sets with fewer pieces are not looked for.
     pub smallest_set: u32,
     /// Pairs of completeness and the share of the price that it fetches, joined by straight lines.
@@ -29,6 +31,7 @@ impl Default for Economics {
             cost_per_stray: 0.05,
             cost_per_handling: 0.05,
             cost_per_feed: 0.02,
+            cost_per_single: 0.5,
             smallest_set: 25,
             price_share: vec![(0.70, 0.0), (0.90, 0.5), (0.99, 0.85), (1.0, 1.0)],
         }
@@ -51,6 +54,7 @@ impl Economics {
             ("cost_per_stray", self.cost_per_stray),
             ("cost_per_handling", self.cost_per_handling),
             ("cost_per_feed", self.cost_per_feed),
+            ("cost_per_single", self.cost_per_single),
         ];
         if let Some((name, _)) = amounts.iter().find(|(_, amount)| !(0.0..f32::INFINITY).contains(amount)) {
             return Err(BadEconomics::Negative(name));
@@ -84,6 +88,11 @@ impl Economics {
         let reach = (1.0 / size).max(0.02);
         let (low, high) = (completeness - reach, (completeness + reach).min(1.0));
         price * (self.share(high) - self.share(low)) / ((high - low) * size) - self.bulk_per_piece
+    }
+
+    /// The gain over bulk from selling a piece by itself.
+    pub fn single_gain(&self, price: f32) -> f32 {
+        price - self.cost_per_single - self.bulk_per_piece
     }
 
     /// What a wrong piece in a set's bucket loses.

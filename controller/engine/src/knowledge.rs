@@ -1,9 +1,10 @@
 //! What is known before any tub: the catalogue, indexed for inference, with prices and costs.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use libm::logf;
-use setsort_catalog::{Catalog, ElementId, Prices, SetId};
+use setsort_catalog::{Catalog, Element, ElementId, PartPrices, Popularity, Prices, SetId};
+use setsort_proto::NamedElement;
 
 use crate::{Economics, habits::Likeness};
 
@@ -15,9 +16,10 @@ const SIZE_CLASS_RATIO: f32 = 1.4;
 
 #[derive(Debug)]
 pub struct Knowledge {
-    pub catalog: Catalog,
+    pub catalog: Arc<Catalog>,
     pub prices: Prices,
     pub economics: Economics,
+    pub part_prices: PartPrices,
     pub(crate) profiles: Vec<Profile>,
     pub(crate) years: Vec<Year>,
     pub(crate) size_classes: Vec<SizeClass>,
@@ -32,7 +34,9 @@ pub struct Knowledge {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Profile {
     pub size: f32,
-    /// How often it turns up, against other sets of its year. Zero if it is not looked for.
+    /// How often it turns up, against other sets of its year.
+    commonness: f32,
+    /// The same, together with the sets that it stands for. Zero if it is not looked for.
     pub weight: f32,
     pub log_weight: f32,
     /// A position in [`Knowledge::years`].
@@ -71,8 +75,14 @@ struct ElementUse {
 
 impl Knowledge {
     /// `economics` must have passed its [`check`](Economics::check).
-    pub fn new(catalog: Catalog, prices: Prices, economics: Economics) -> Self {
-        let profiles = profiles(&catalog, &prices, &economics);
+    pub fn new(
+        catalog: impl Into<Arc<Catalog>>,
+        prices: Prices,
+        economics: Economics,
+        popularity: Option<&Popularity>,
+    ) -> Self {
+        let catalog = catalog.into();
+        let profiles = profiles(&catalog, &prices, &economics, popularity);
         let years = vec![Year::default(); profiles.iter().map(|p| usize::from(p.year) + 1).max().unwrap_or(1)];
         let (starts, mut uses) = uses_by_element(&catalog);
         let mut knowledge = Self {
@@ -85,6 +95,7 @@ impl Knowledge {
             catalog,
             prices,
             economics,
+            part_prices: PartPrices::default(),
             profiles,
             years,
         };
@@ -116,7 +127,7 @@ impl Knowledge {
         for used in uses.iter() {
             let profile = self.profiles[used.set.index()];
             let in_box = f32::from(used.needs) + f32::from(used.spares);
-            let amount = in_box * ownership(profile.size);
+            let amount = in_box * profile.commonness;
             (pieces, pairs) = (pieces + amount, pairs + amount * (in_box - 1.0));
             self.years[usize::from(profile.year)].pieces_by_band[band(holders)] += amount;
             match self.yearly_use[first_year as usize..].last_mut() {
@@ -155,6 +166,17 @@ impl Knowledge {
         slice(&self.yearly_use, &self.elements[element.index()].years)
     }
 
+    /// The set that stands for `set` and those with the same contents, unless it is too small to be looked for.
+    pub(crate) fn stand_in(&self, set: SetId) -> Option<SetId> {
+        self.catalog.identical_to(set).chain([set]).find(|set| self.profiles[set.index()].weight > 0.0)
+    }
+
+    pub(crate) fn name(&self, element: ElementId) -> NamedElement {
+        let Element { part, color } = self.catalog.element(element);
+        let (part, color_name) = (self.catalog.part(part), self.catalog.color(color).map_or("", |color| &color.name));
+        NamedElement { part: part.number.clone(), color: color.0, name: format!("{color_name} {}", part.name) }
+    }
+
     pub(crate) fn size(&self, set: SetId) -> f32 {
         self.profiles[set.index()].size
     }
@@ -176,16 +198,29 @@ fn ownership(size: f32) -> f32 {
     1.0 / (1.0 + (size / RARELY_OWNED_SIZE) * (size / RARELY_OWNED_SIZE))
 }
 
-fn profiles(catalog: &Catalog, prices: &Prices, economics: &Economics) -> Vec<Profile> {
+fn profiles(
+    catalog: &Catalog,
+    prices: &Prices,
+    economics: &Economics,
+    popularity: Option<&Popularity>,
+) -> Vec<Profile> {
     let year = |set| catalog.set(set).year.clamp(1949, 2100);
     let first_year = catalog.set_ids().map(year).min().unwrap_or_default();
     // Of sets with the same contents one stands for all: the cheapest with a real price, so as not to overclaim.
     let rank = |set: SetId| (prices.of(set).is_estimate, prices.of(set).amount.to_bits(), set);
     let profile = |set: SetId| {
         let size = catalog.set(set).size();
+        let commonness = |set| ownership(size as f32) * popularity.map_or(1.0, |popularity| popularity.of(set));
         let sought = size >= economics.smallest_set.max(1) && catalog.identical_to(set).all(|o| rank(set) < rank(o));
-        let weight = if sought { (1 + catalog.identical_to(set).count()) as f32 * ownership(size as f32) } else { 0.0 };
-        Profile { size: size as f32, weight, log_weight: logf(weight), year: year(set) - first_year }
+        let weight =
+            if sought { commonness(set) + catalog.identical_to(set).map(commonness).sum::<f32>() } else { 0.0 };
+        Profile {
+            size: size as f32,
+            commonness: commonness(set),
+            weight,
+            log_weight: logf(weight),
+            year: year(set) - first_year,
+        }
     };
     catalog.set_ids().map(profile).collect()
 }

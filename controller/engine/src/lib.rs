@@ -6,6 +6,7 @@
 mod belief;
 mod economics;
 mod habits;
+mod hints;
 mod knowledge;
 mod look;
 mod sorting;
@@ -13,6 +14,7 @@ mod tub;
 
 pub use economics::{BadEconomics, Economics};
 pub use habits::Habits;
+pub use hints::BadHint;
 pub use knowledge::Knowledge;
 pub use look::Unknown;
-pub use tub::{BadTub, Decision, MAX_BUCKETS, MAX_PIECES, MIN_BUCKETS, Ticket, Tub};
+pub use tub::{BadTub, Decision, MAX_PIECES, Ticket, Tub};

@@ -2,31 +2,28 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use setsort_catalog::SetId;
-use setsort_proto::{Bucket, Layout, LikelySet, NewTub, Orders, Place, Purpose, Reading};
+use setsort_proto::{Bucket, Layout, LikelySet, NewTub, Orders, PieceReason, Place, Purpose, Reading, SetEvidence};
 
 use crate::{
-    Habits, Knowledge, Unknown,
+    BadHint, Habits, Knowledge, Unknown,
     belief::Belief,
     habits::Expectation,
+    hints::{self, Leads},
     look::Look,
     sorting::{Hopper, Leftovers, Sorter},
 };
 
-/// One for bulk, one to hold, one for a set.
-pub const MIN_BUCKETS: u16 = 3;
-pub const MAX_BUCKETS: u16 = 1000;
 /// The largest guess at a tub's size: some 15 tonnes.
 pub const MAX_PIECES: u32 = 10_000_000;
 const DEFAULT_MAX_PASSES: u32 = 30;
+const SETTLING_ROUNDS: usize = 12;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum BadTub {
-    #[error("a rig needs {MIN_BUCKETS} to {MAX_BUCKETS} buckets, not {0}")]
-    Buckets(u16),
-    #[error("the safe {0} is not one of the rig's")]
-    SafeBucket(Bucket),
+    #[error(transparent)]
+    Layout(#[from] setsort_proto::BadLayout),
+    #[error(transparent)]
+    Hint(#[from] BadHint),
     #[error("a tub may hold at most {MAX_PIECES} pieces")]
     Pieces,
     #[error("a tub needs at least one pass")]
@@ -35,10 +32,7 @@ pub enum BadTub {
 
 /// Names a decision, in case the piece lands elsewhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket {
-    piece: usize,
-    bucket: Bucket,
-}
+pub struct Ticket(usize);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
@@ -51,7 +45,7 @@ pub struct Decision {
 #[derive(Debug)]
 enum Stage {
     FirstPass,
-    LaterPass(Hopper),
+    LaterPass { hopper: Hopper, is_spent: bool },
     Finished,
 }
 
@@ -62,41 +56,35 @@ pub struct Tub {
     belief: Belief,
     sorter: Sorter,
     stage: Stage,
-    fed_first: usize,
     /// One for each pass that has ended.
     leftovers: Vec<Leftovers>,
 }
 
 impl Tub {
     pub fn new(knowledge: Arc<Knowledge>, layout: Layout, tub: &NewTub) -> Result<Self, BadTub> {
-        if !(MIN_BUCKETS..=MAX_BUCKETS).contains(&layout.buckets) {
-            return Err(BadTub::Buckets(layout.buckets));
-        } else if layout.safe.0 >= layout.buckets {
-            return Err(BadTub::SafeBucket(layout.safe));
-        } else if tub.pieces > Some(MAX_PIECES) {
+        layout.check()?;
+        if tub.pieces > Some(MAX_PIECES) {
             return Err(BadTub::Pieces);
         } else if tub.max_passes == Some(0) {
             return Err(BadTub::Passes);
         }
+        let mut belief = Belief::new(knowledge.clone(), tub.pieces, Leads::new(&knowledge, &tub.hints)?);
+        let mut sorter = Sorter::new(knowledge.clone(), layout, tub.max_passes.unwrap_or(DEFAULT_MAX_PASSES) as usize);
+        sorter.follow(&mut belief);
         Ok(Self {
-            belief: Belief::new(knowledge.clone(), tub.pieces),
-            sorter: Sorter::new(knowledge.clone(), layout, tub.max_passes.unwrap_or(DEFAULT_MAX_PASSES) as usize),
-            habits: Habits::default(),
-            stage: Stage::FirstPass,
-            fed_first: 0,
-            leftovers: Vec::new(),
             knowledge,
+            habits: Habits::default(),
+            belief,
+            sorter,
+            stage: Stage::FirstPass,
+            leftovers: Vec::new(),
         })
     }
 
-    /// Carries over what was learnt of the camera during an earlier tub.
-    pub fn inherit(&mut self, habits: Habits) {
-        self.habits = habits;
+    /// Carries over what was learnt of the camera during the tub before.
+    pub fn inherit(&mut self, earlier: Self) {
+        self.habits = earlier.habits;
         self.habits.fade();
-    }
-
-    pub fn into_habits(self) -> Habits {
-        self.habits
     }
 
     pub fn is_finished(&self) -> bool {
@@ -105,30 +93,39 @@ impl Tub {
 
     /// Chooses a bucket at once. Call [`refine`](Self::refine) once the answer is on its way.
     pub fn route(&mut self, reading: &Reading) -> Decision {
-        // If the caller has not, so that decisions do not depend on whether it did.
         self.refine();
-        let (mut look, unknown) = match Look::new(&self.knowledge.catalog, reading) {
+        let (mut look, mut unknown) = match Look::new(&self.knowledge.catalog, reading) {
             Ok(look) => (look, None),
             Err(unknown) => (Look::unread(), Some(unknown)),
         };
+        let other_price = match &unknown {
+            Some(Unknown::Part(number)) => self.knowledge.part_prices.of_uncatalogued(number),
+            _ => None,
+        };
+        unknown.take_if(|_| other_price.is_some());
+        let sure = reading.parts.iter().map(|part| part.1).fold(0.0, f32::max);
+
         let candidates = match &mut self.stage {
             Stage::FirstPass => {
                 self.habits.widen(&self.knowledge, &mut look, &mut self.belief, true);
                 self.belief.observe(&look);
-                self.fed_first += 1;
-                self.sorter.candidates(&self.belief, self.fed_first - 1)
+                self.sorter.candidates(&self.belief)
             }
-            Stage::LaterPass(hopper) => {
+            Stage::LaterPass { hopper, .. } => {
                 self.habits.widen(&self.knowledge, &mut look, &mut hopper.expectation(&self.belief), false);
                 hopper.observe(&self.belief, &look)
             }
             Stage::Finished => Vec::new(),
         };
-        let (piece, bucket) = self.sorter.route(&candidates);
-        Decision { bucket, ticket: Ticket { piece, bucket }, unknown }
+        let (piece, bucket) = self.sorter.route(&candidates, sure * other_price.unwrap_or(0.0));
+        if let Stage::LaterPass { hopper, is_spent } = &mut self.stage {
+            *is_spent = self.sorter.has_had_enough(hopper);
+        }
+        Decision { bucket, ticket: Ticket(piece), unknown }
     }
 
-    /// Learns from the last piece, with a bounded amount of work.
+    /// Learns from the last piece, with a bounded amount of work. Whatever changes the tub does this first if the
+    /// caller has not, so decisions do not depend on when it is called.
     pub fn refine(&mut self) {
         if matches!(self.stage, Stage::FirstPass) && self.belief.refine() {
             self.sorter.follow(&mut self.belief);
@@ -137,41 +134,82 @@ impl Tub {
 
     /// Says where a piece of this pass landed, or that nobody knows. Until then it is taken to be where it was sent.
     pub fn landed(&mut self, ticket: Ticket, bucket: Option<Bucket>) {
-        if bucket != Some(ticket.bucket) {
-            let bucket = bucket.filter(|&bucket| self.sorter.has_bucket(bucket));
-            self.sorter.correct(ticket.piece, ticket.bucket, bucket);
+        self.refine();
+        self.sorter.landed(ticket.0, bucket.filter(|&bucket| self.sorter.has_bucket(bucket)));
+    }
+
+    /// A bucket is full and no other is free: call [`make_room`](Self::make_room) before the next piece.
+    pub fn needs_room(&self) -> bool {
+        self.sorter.needs_room()
+    }
+
+    /// The orders are taken as carried out by the time the next piece comes, and the pass goes on.
+    pub fn make_room(&mut self) -> Orders {
+        self.refine();
+        self.sorter.make_room()
+    }
+
+    /// This later pass has found what it was for. It may be ended now, and the rest of the hopper is bulk.
+    pub fn pass_is_spent(&self) -> bool {
+        matches!(self.stage, Stage::LaterPass { is_spent: true, .. })
+    }
+
+    /// The orders are taken as carried out by the time the next piece comes.
+    pub fn end_pass(&mut self) -> Orders {
+        if !self.conclude_pass() {
+            return Orders::default();
         }
+        let (mut orders, hopper) = self.sorter.end_pass(&self.leftovers);
+        orders.hopper_is_bulk = self.pass_is_spent();
+        self.stage = hopper.map_or(Stage::Finished, |hopper| Stage::LaterPass { hopper, is_spent: false });
+        orders
+    }
+
+    /// The orders that would finish the tub here. Only [`end_pass`](Self::end_pass) may follow.
+    pub fn final_orders(&mut self) -> Orders {
+        if !self.conclude_pass() {
+            return Orders::default();
+        }
+        let mut sorter = self.sorter.clone();
+        sorter.allow_no_more_passes();
+        Orders { hopper_is_bulk: self.pass_is_spent(), ..sorter.end_pass(&self.leftovers).0 }
+    }
+
+    /// Takes stock of the pass, once. Returns whether there is one.
+    fn conclude_pass(&mut self) -> bool {
+        self.refine();
+        let leftovers = match &self.stage {
+            Stage::Finished => return false,
+            _ if self.leftovers.len() > self.sorter.pass() => return true,
+            Stage::FirstPass => {
+                self.belief.close();
+                self.sorter.conclude_first_pass(&mut self.belief);
+                let wanted = self.sorter.wanted_elements().into_iter();
+                Leftovers::new(wanted.map(|element| (element, self.belief.frequency(element))))
+            }
+            Stage::LaterPass { hopper, .. } => hopper.leftovers(&self.sorter.wanted_elements()),
+        };
+        self.leftovers.push(leftovers);
+        true
     }
 
     /// Lets inference run until little changes. Later decisions profit from it.
     pub fn settle(&mut self) {
+        self.refine();
         if matches!(self.stage, Stage::FirstPass) && !self.belief.is_settled() {
-            self.belief.settle();
+            self.belief.settle(SETTLING_ROUNDS);
             self.sorter.follow(&mut self.belief);
         }
     }
 
     /// Likeliest first, each set once.
     pub fn likely_sets(&self, most: usize) -> Vec<LikelySet> {
-        let mut absent = FxHashMap::<SetId, (f32, f32)>::default();
-        for alternative in self.belief.suspects().values().flat_map(|suspect| &suspect.alternatives) {
-            let (chance, completeness) = absent.entry(alternative.set).or_insert((1.0, 0.0));
-            if alternative.present() > 1.0 - *chance {
-                *completeness = alternative.completeness.if_enough;
-            }
-            *chance *= 1.0 - alternative.present().min(1.0);
-        }
-        let mut sets: Vec<_> = absent.into_iter().filter(|(_, (absent, _))| *absent < 0.999).collect();
-        sets.sort_unstable_by(|a, b| a.1.0.total_cmp(&b.1.0).then(a.0.cmp(&b.0)));
-        let catalog = &self.knowledge.catalog;
-        let describe = |(set, (absent, completeness)): (SetId, (f32, f32))| LikelySet {
-            set: catalog.set(set).number.clone(),
-            name: catalog.set(set).name.clone(),
-            probability: 1.0 - absent,
-            completeness,
-            same_contents: catalog.identical_to(set).map(|other| catalog.set(other).number.clone()).collect(),
-        };
-        sets.into_iter().take(most).map(describe).collect()
+        self.belief.likely_sets(most)
+    }
+
+    /// The number of pieces that the tub is thought to hold.
+    pub fn size(&self) -> u32 {
+        self.belief.tub_size() as u32
     }
 
     /// What every bucket is for, and every box that holds something.
@@ -179,26 +217,23 @@ impl Tub {
         self.sorter.purposes()
     }
 
-    /// No pass will follow this one.
-    pub fn allow_no_more_passes(&mut self) {
-        self.sorter.allow_no_more_passes();
+    /// The numbers of the parts that the camera often misreads, each with that of the part it reads.
+    pub fn habits(&self) -> Vec<(String, String)> {
+        let number = |part| self.knowledge.catalog.part(part).number.clone();
+        self.habits.learnt().into_iter().map(|(real, read)| (number(real), number(read))).collect()
     }
 
-    /// The orders are taken as carried out by the time the next piece comes.
-    pub fn end_pass(&mut self) -> Orders {
-        let leftovers = match &self.stage {
-            Stage::FirstPass => {
-                self.belief.close();
-                self.sorter.conclude_first_pass(&mut self.belief);
-                let wanted = self.sorter.wanted_elements().into_iter();
-                Leftovers::new(wanted.map(|element| (element, self.belief.frequency(element))))
-            }
-            Stage::LaterPass(hopper) => hopper.leftovers(&self.sorter.wanted_elements()),
-            Stage::Finished => return Orders::default(),
-        };
-        self.leftovers.push(leftovers);
-        let (orders, hopper) = self.sorter.end_pass(&self.leftovers);
-        self.stage = hopper.map_or(Stage::Finished, Stage::LaterPass);
-        orders
+    pub fn explain_set(&self, number: &str) -> Result<SetEvidence, BadHint> {
+        Ok(self.belief.explain(hints::sought_set(&self.knowledge, number)?))
+    }
+
+    /// The number of pieces routed in all passes.
+    pub fn feeds(&self) -> usize {
+        self.sorter.feeds()
+    }
+
+    /// Pieces are numbered from 0, through all passes.
+    pub fn explain_piece(&self, piece: usize) -> Option<PieceReason> {
+        self.sorter.explain(piece)
     }
 }

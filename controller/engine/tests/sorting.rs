@@ -1,28 +1,18 @@
 //! Whole tubs from the simulator, on a made-up catalogue.
 
-use std::sync::{Arc, LazyLock};
+mod common;
 
+use common::{KNOWLEDGE, workshop};
 use proptest::{prelude::*, test_runner::RngSeed};
-use setsort_catalog::Prices;
-use setsort_engine::{Economics, Knowledge, Tub};
+use setsort_engine::Tub;
 use setsort_proto::{Bucket, Layout, NewTub, Place, Purpose};
-use setsort_sim::{Faults, Recipe, Score, TrueTub, Workshop};
-
-static KNOWLEDGE: LazyLock<Arc<Knowledge>> = LazyLock::new(|| {
-    let made_up = setsort_sim::made_up_catalog(3000);
-    let prices = Prices::new(&made_up.catalog, made_up.prices);
-    Arc::new(Knowledge::new(made_up.catalog, prices, Economics::default()))
-});
-
-fn workshop(recipe: Recipe, faults: Faults, seed: u64) -> Workshop {
-    Workshop::new(KNOWLEDGE.clone(), TrueTub::fill(&KNOWLEDGE.catalog, recipe, seed).unwrap(), faults, seed)
-}
+use setsort_sim::{Faults, Recipe, Score};
 
 /// Over eight tubs: the gain as a share of that from sets never mixed, and the feeds per piece.
 fn value_and_feeds(recipe: Recipe, faults: Faults, buckets: u16, told: impl Fn(NewTub) -> NewTub) -> (f32, f32) {
     let sort = |seed| {
         let mut workshop = workshop(recipe, faults, seed);
-        workshop.sort(buckets, &told(workshop.weigh())).unwrap()
+        workshop.sort(Layout::plain(buckets), &told(workshop.weigh())).unwrap()
     };
     let scores: Vec<_> = (0..8).map(sort).collect();
     let total = |field: fn(&Score) -> f32| scores.iter().map(field).sum::<f32>();
@@ -48,10 +38,71 @@ fn three_buckets_are_enough_given_more_passes() {
 }
 
 #[test]
+fn two_hundred_buckets_sort_a_crate_in_little_more_than_one_pass() {
+    let mut workshop = workshop(Recipe::clean(120), Faults::default(), 1);
+    let score = workshop.sort(Layout::plain(200), &workshop.weigh()).unwrap();
+    assert!(score.gain > 0.97 * score.gain_if_never_mixed && score.feeds < score.pieces * 11 / 10, "{score:?}");
+}
+
+#[test]
+fn a_missing_or_wrong_weight_costs_little() {
+    let yields = [Some(1.0), None, Some(0.5), Some(1.5)].map(|factor| {
+        let told =
+            |tub: NewTub| NewTub { pieces: factor.map(|factor| (factor * tub.pieces.unwrap() as f32) as u32), ..tub };
+        let (value, feeds) = value_and_feeds(Recipe::household(15), Faults::USUAL, 24, told);
+        value / feeds
+    });
+    assert!(yields.iter().all(|other| *other > yields[0] - 0.05), "{yields:?}");
+}
+
+#[test]
+fn a_camera_with_habits_loses_little() {
+    let (value, _) = value_and_feeds(Recipe::household(15), Faults { habits: 0.2, ..Faults::USUAL }, 24, |tub| tub);
+    assert!(value > 0.8, "value {value}");
+}
+
+#[test]
+fn both_copies_of_a_set_are_packed() {
+    let (value, feeds) = value_and_feeds(Recipe { doubled: 3, ..Recipe::clean(6) }, Faults::default(), 24, |tub| tub);
+    assert!(value > 0.97 && feeds < 1.2, "value {value}, feeds {feeds}");
+}
+
+#[test]
+fn no_bucket_is_filled_beyond_its_capacity_and_no_set_suffers() {
+    for buckets in [4, 24] {
+        let mut workshop = workshop(Recipe::clean(8), Faults::default(), 2);
+        let score = workshop.sort(Layout { capacity: Some(60), ..Layout::plain(buckets) }, &workshop.weigh()).unwrap();
+        assert_eq!(workshop.floor.fullest, 60);
+        assert!(score.gain + score.handling_cost > 0.97 * score.gain_if_never_mixed, "{score:?}");
+    }
+}
+
+#[test]
+fn a_sets_bucket_holds_no_other_sets_pieces() {
+    for seed in 0..8 {
+        let mut workshop = workshop(Recipe::clean(25), Faults::default(), seed);
+        let score = workshop.sort(Layout::plain(8), &workshop.weigh()).unwrap();
+        let strays = score.tub.iter().flat_map(|set| &set.packed).map(|packed| packed.strays).sum::<u32>();
+        assert!(strays <= 10, "{score:?}");
+    }
+}
+
+#[test]
+fn probabilities_come_true() {
+    let claims = |seed| workshop(Recipe::household(20), Faults::USUAL, seed).claims(&[0.02, 0.05, 0.15]).unwrap();
+    let claims: Vec<_> = (0..40).flat_map(claims).collect();
+    for given in [0.5, 0.7, 0.9] {
+        let near: Vec<_> = claims.iter().filter(|claim| (claim.0 - given).abs() < 0.08).collect();
+        let present = near.iter().filter(|claim| claim.1).count() as f32 / near.len() as f32;
+        assert!(near.len() > 80 && (present - given).abs() < 0.1, "{present} of {} given {given}", near.len());
+    }
+}
+
+#[test]
 fn a_tub_with_no_sets_costs_one_pass_and_packs_nothing() {
     for seed in 0..4 {
         let mut workshop = workshop(Recipe::household(0), Faults::USUAL, seed);
-        let score = workshop.sort(24, &workshop.weigh()).unwrap();
+        let score = workshop.sort(Layout::plain(24), &workshop.weigh()).unwrap();
         assert_eq!((score.passes, score.sets_packed), (1, 0));
     }
 }
@@ -60,7 +111,9 @@ fn a_tub_with_no_sets_costs_one_pass_and_packs_nothing() {
 fn decisions_do_not_depend_on_when_the_engine_refines_or_is_looked_at() {
     let decisions = |attentive: bool| {
         let mut workshop = workshop(Recipe::household(6), Faults::USUAL, 1);
-        let mut tub = Tub::new(KNOWLEDGE.clone(), Layout { buckets: 8, safe: Bucket(0) }, &workshop.weigh()).unwrap();
+        let mut tub =
+            Tub::new(KNOWLEDGE.clone(), Layout { buckets: 8, safe: Bucket(0), capacity: None }, &workshop.weigh())
+                .unwrap();
         let mut buckets = Vec::new();
         while let Some((trip, reading)) = workshop.feed() {
             let decision = tub.route(&reading);
@@ -87,18 +140,22 @@ proptest! {
         (buckets, safe) in (3..12_u16).prop_flat_map(|buckets| (Just(buckets), 0..buckets)),
         pieces in prop::option::of(0..20_000_u32),
         max_passes in 1..6_u32,
+        capacity in prop::option::of(10..300_u32),
     ) {
         let mut workshop = workshop(Recipe::household(sets), Faults { misread: 0.1, unread: 0.05, habits: 0.2 }, seed);
-        let (layout, told) = (Layout { buckets, safe: Bucket(safe) }, NewTub { pieces, max_passes: Some(max_passes) });
+        let (layout, told) = (Layout { buckets, safe: Bucket(safe), capacity }, NewTub { pieces, max_passes: Some(max_passes), ..NewTub::default() });
         let mut tub = Tub::new(KNOWLEDGE.clone(), layout, &told).unwrap();
         for _ in 0..max_passes {
             while let Some((trip, reading)) = workshop.feed() {
                 let decision = tub.route(&reading);
                 prop_assert!(decision.bucket.0 < buckets);
-                prop_assert!(!reading.parts.is_empty() || decision.bucket == layout.safe);
+                prop_assert!(!reading.parts.is_empty() || decision.bucket == layout.safe || capacity.is_some());
                 let fell_in = if trip % 50 == 0 { Bucket(trip as u16 / 50 % buckets) } else { decision.bucket };
                 tub.landed(decision.ticket, Some(fell_in));
                 workshop.floor.land(trip, fell_in);
+                if tub.needs_room() {
+                    workshop.floor.make_room(&tub.make_room());
+                }
             }
             prop_assert!(!matches!(tub.purposes()[usize::from(safe)].1, Purpose::Set(_)));
             let orders = tub.end_pass();
@@ -108,7 +165,7 @@ proptest! {
                 prop_assert!(filled.remove(place), "{place} is empty or named twice in {orders:?}");
             }
             prop_assert!(orders.pack.iter().all(|pack| pack.set.gain > 0.0));
-            workshop.floor.carry_out(&orders);
+            workshop.floor.end_pass(&orders);
         }
         prop_assert!(tub.is_finished());
     }

@@ -1,8 +1,9 @@
 //! The payloads of the MQTT topics. A change to any of them needs a new [`PROTOCOL_VERSION`](crate::PROTOCOL_VERSION).
 
+mod explanation;
 mod operator;
 mod piece;
 mod reading;
 mod rig;
 
-pub use {operator::*, piece::*, reading::*, rig::*};
+pub use {explanation::*, operator::*, piece::*, reading::*, rig::*};

@@ -4,7 +4,7 @@ use alloc::{boxed::Box, string::String, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bucket, PieceId, Place, RunId};
+use crate::{Bucket, PieceId, PieceReason, Place, RunId, SetEvidence};
 
 /// A command that arrives again with the same id gets the same reply and acts once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,10 @@ pub enum Act {
     Confirm,
     Status,
     Contents,
+    /// Which pieces speak for and against the set with this number.
+    ExplainSet(String),
+    /// Why the last so many pieces went where they did.
+    ExplainPieces(u16),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +42,17 @@ pub struct NewTub {
     /// A guess at the number of pieces.
     pub pieces: Option<u32>,
     pub max_passes: Option<u32>,
+    pub hints: Hints,
+}
+
+/// What the operator believes of a tub. The pieces overrule it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Hints {
+    /// The first and the last.
+    pub years: Option<(u16, u16)>,
+    pub themes: Vec<String>,
+    pub sets: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +67,8 @@ pub enum Answer {
     Contents(Vec<PlaceContents>),
     /// Nothing was changed, for this reason.
     Refused(String),
+    Evidence(SetEvidence),
+    Reasons(Vec<PieceReason>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,9 +78,11 @@ pub enum Phase {
     NoTub,
     Sorting,
     /// The feeder has stopped and the last pieces are landing.
-    EndingPass,
+    Stopping,
     AwaitingOperator,
     Finished,
+    /// The pass is paused until full buckets have been emptied.
+    MakingRoom,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,6 +93,8 @@ pub struct TubStatus {
     pub fed_this_pass: u32,
     /// Pieces fed in all passes so far.
     pub feeds: u32,
+    /// The number of pieces that the tub is thought to hold.
+    pub tub_size: u32,
     /// Pieces that cannot be accounted for.
     pub in_doubt: u32,
     pub places: Vec<PlaceStatus>,
@@ -81,6 +102,8 @@ pub struct TubStatus {
     /// What the operator has to do before confirming.
     pub orders: Option<Orders>,
     pub packed: Vec<SetProgress>,
+    /// Parts that the camera often misreads, each with the part that it reads.
+    pub habits: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -98,6 +121,8 @@ pub enum Purpose {
     /// Pieces that may be fed again.
     Hold,
     Set(SetProgress),
+    /// Dear pieces, to be sold one by one.
+    Singles,
 }
 
 /// How far a set has come, by the controller's reading of its pieces.
@@ -112,6 +137,8 @@ pub struct SetProgress {
     pub price_is_estimate: bool,
     /// Over selling the same pieces as bulk.
     pub gain: f32,
+    /// It can be made from what is there, but probably never went into the tub as a set.
+    pub from_loose_pieces: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -124,15 +151,25 @@ pub struct LikelySet {
     pub completeness: f32,
     /// Sets that no camera could tell from this one.
     pub same_contents: Vec<String>,
+    /// How many times it is in the tub, if at all.
+    pub copies: u32,
+    /// Until near twins have been told apart: all of them, likeliest first, of which the tub holds one.
+    pub one_of: Vec<String>,
+    /// That the tub holds this set or one of its twins.
+    pub probability_of_any: f32,
 }
 
-/// What to do at the end of a pass, in the order of the fields. A place that is not named keeps its pieces.
+/// What the operator has to do, in the order of the fields. A place that is not named keeps its pieces.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Orders {
     pub pack: Vec<Pack>,
+    /// Emptied to be sold piece by piece.
+    pub singles: Vec<Place>,
     pub bulk: Vec<Place>,
+    /// The pass ended early: what is still in the hopper is bulk.
+    pub hopper_is_bulk: bool,
     pub shelve: Vec<Shelve>,
-    /// Poured into the hopper together as the next pass. If there are none, the tub is finished.
+    /// Poured into the hopper together as the next pass. If a pass ends with none, the tub is finished.
     pub feed: Vec<Place>,
 }
 

@@ -1,6 +1,7 @@
 //! The messages about the rig itself.
 
 use alloc::{collections::BTreeMap, string::String};
+use core::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +29,41 @@ pub struct Layout {
     pub buckets: u16,
     /// Takes every piece that has no route in time, so the controller never gives it to a set.
     pub safe: Bucket,
+    /// How many pieces a bucket takes, if there is a limit.
+    pub capacity: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadLayout {
+    #[error("a rig needs {min} to {max} buckets, not {0}", min = Layout::BUCKETS.start(), max = Layout::BUCKETS.end())]
+    Buckets(u16),
+    #[error("the safe {0} is not one of the rig's, which are numbered from 0")]
+    Safe(Bucket),
+    #[error("a bucket's capacity must be at least {} pieces", Layout::LEAST_CAPACITY)]
+    Capacity,
+}
+
+impl Layout {
+    /// It takes one for bulk, one to hold and one for a set.
+    pub const BUCKETS: RangeInclusive<u16> = 3..=1000;
+    pub const LEAST_CAPACITY: u32 = 10;
+
+    pub fn check(self) -> Result<(), BadLayout> {
+        if !Self::BUCKETS.contains(&self.buckets) {
+            Err(BadLayout::Buckets(self.buckets))
+        } else if self.safe.0 >= self.buckets {
+            Err(BadLayout::Safe(self.safe))
+        } else if self.capacity.is_some_and(|capacity| capacity < Self::LEAST_CAPACITY) {
+            Err(BadLayout::Capacity)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Buckets without a limit, of which the first is the safe one.
+    pub const fn plain(buckets: u16) -> Self {
+        Self { buckets, safe: Bucket(0), capacity: None }
+    }
 }
 
 /// Whether the controller wants pieces. It binds only while that same run is online.

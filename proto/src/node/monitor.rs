@@ -50,8 +50,10 @@ impl Monitor {
         self.unpublished = true;
     }
 
-    pub fn set_fault(&mut self, fault: Option<String>) {
-        if fault != self.health.fault {
+    /// Returns whether it has changed.
+    pub fn set_fault(&mut self, fault: Option<String>) -> bool {
+        let has_changed = fault != self.health.fault;
+        if has_changed {
             match &fault {
                 Some(fault) => tracing::error!("{fault}"),
                 None => tracing::info!("the fault has cleared"),
@@ -59,6 +61,7 @@ impl Monitor {
             self.health.fault = fault;
             self.unpublished = true;
         }
+        has_changed
     }
 
     /// Takes note of the connection's ups and downs, and of messages that could not be read.

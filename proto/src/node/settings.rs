@@ -6,13 +6,14 @@ use std::{
     str::FromStr,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use config::{Config, Environment, File, FileFormat};
 use etcetera::BaseStrategy;
 use serde::{
     Deserialize,
     de::{DeserializeOwned, IgnoredAny},
 };
+use tracing::level_filters::LevelFilter;
 
 use super::Session;
 use crate::{Node, RigName, RunId, Topic};
@@ -80,6 +81,12 @@ impl Settings {
             .build()
             .with_context(|| format!("cannot read {}", file.display()))?;
         let top: TopLevel = all.clone().try_deserialize().with_context(|| bad_setting(&file))?;
+        // The logger would take a mistyped level for the name of a module, and fall silent.
+        let mut levels = top.log.split(',').filter_map(|directive| directive.rsplit('=').next());
+        if let Some(level) = levels.find(|level| level.trim().parse::<LevelFilter>().is_err()) {
+            return Err(anyhow!("`log` has {level:?}, which is not off, error, warn, info, debug or trace")
+                .context(bad_setting(&file)));
+        }
         Ok(Self { rig: top.rig, broker: top.broker.address, log: top.log, data_dir: top.data_dir, file, all })
     }
 
@@ -91,7 +98,10 @@ impl Settings {
 
     /// A relative path in the settings starts at the file's folder, wherever the node was started.
     pub fn resolve(&self, path: &Path) -> PathBuf {
-        self.file.parent().unwrap_or(Path::new("")).join(path)
+        match path.strip_prefix("~").ok().zip(std::env::home_dir()) {
+            Some((rest, home)) => home.join(rest),
+            None => self.file.parent().unwrap_or(Path::new("")).join(path),
+        }
     }
 
     /// Where the catalogue is kept.

@@ -11,6 +11,9 @@ use crate::{
 
 /// Categories of things that no sorter handles. The id still matches if one is renamed.
 const NOT_SORTABLE: [(u16, &str); 2] = [(58, "Stickers"), (17, "Non-LEGO")];
+/// Sets with this many pieces are checked against the count that the sets table states. A few are off at the source.
+const CHECKED_FROM: u64 = 50;
+const MOST_MISCOUNTED_ONE_IN: usize = 30;
 const FIGURE_PREFIX: &str = "fig-";
 
 #[derive(Debug)]
@@ -57,16 +60,17 @@ struct Importer {
 struct Inventory {
     entries: Vec<Entry>,
     bundle: bool,
+    /// The number of its pieces that were left out.
+    unsortable: u64,
 }
 
 impl Importer {
-    /// The table's file, plain or gzipped. If there are both, the newer is the one that the user edited or fetched.
+    /// The table's file. If it is there both plain and gzipped, the plain one is what the user may have edited.
     fn optional(&self, table: &str) -> Option<PathBuf> {
-        let names = [format!("{table}.csv"), format!("{table}.csv.gz")];
-        let is_table =
-            |file: &&PathBuf| file.file_name().is_some_and(|f| names.iter().any(|n| f.eq_ignore_ascii_case(n)));
-        let modified = |file: &&PathBuf| file.metadata().and_then(|metadata| metadata.modified()).ok();
-        self.files.iter().filter(is_table).max_by_key(modified).cloned()
+        let named = |name: String| {
+            self.files.iter().find(|file| file.file_name().is_some_and(|f| f.eq_ignore_ascii_case(&name)))
+        };
+        named(format!("{table}.csv")).or(named(format!("{table}.csv.gz"))).cloned()
     }
 
     fn required(&self, table: &str) -> Result<PathBuf, TableError> {
@@ -158,10 +162,12 @@ impl Importer {
         let columns: [table::Column; 5] =
             [&["inventory_id"], &["part_num"], &["color_id"], &["quantity"], &["is_spare"]];
         table::read(&self.required("inventory_parts")?, columns, |[inventory, part, color, quantity, spare]| {
-            let (color, quantity) = (ColorId(color.integer()?), quantity.integer::<u16>()?.into());
+            let (color, quantity) = (ColorId(color.integer()?), u32::from(quantity.integer::<u16>()?));
             let role = if spare.flag()? { Role::Spare } else { Role::Needed };
             let entry = self.part(part)?.map(|part| Entry { part, color, quantity, role });
-            self.inventory(inventory)?.entries.extend(entry);
+            let inventory = self.inventory(inventory)?;
+            inventory.unsortable += if entry.is_none() { u64::from(quantity) } else { 0 };
+            inventory.entries.extend(entry);
             Ok(())
         })
     }
@@ -169,7 +175,9 @@ impl Importer {
     fn read_figures(&mut self) -> Result<(), TableError> {
         // Older downloads list a figure's parts with its set's. Newer ones would lose them without this table.
         let file = if self.lists_figures { self.required("inventory_minifigs")? } else { return Ok(()) };
+        let mut rows = 0;
         table::read(&file, [&["inventory_id"], &["fig_num"], &["quantity"]], |[inventory, figure, copies]| {
+            rows += 1;
             let copies = u32::from(copies.integer::<u16>()?);
             let own = self.first_inventory.get(&figure.id()?.to_ascii_lowercase()).map(|(_, id)| &self.inventories[id]);
             let taken_apart = |entry: &Entry| Entry {
@@ -184,7 +192,12 @@ impl Importer {
             }
             home.entries.extend(entries);
             Ok(())
-        })
+        })?;
+        if rows == 0 {
+            Err(TableError::new(&file, None, "the table is empty, so sets would lack their minifigures"))
+        } else {
+            Ok(())
+        }
     }
 
     fn read_bundles(&mut self) -> Result<(), TableError> {
@@ -213,25 +226,58 @@ impl Importer {
 
     fn read_sets(&mut self) -> Result<(), TableError> {
         let themes = self.read_themes()?;
-        let mut listed = rustc_hash::FxHashSet::default();
-        let columns: [table::Column; 4] = [&["set_num"], &["name"], &["year"], &["theme_id"]];
-        table::read(&self.required("sets")?, columns, |[number, name, year, theme]| {
+        let (mut listed, mut checked, mut miscounted) = (rustc_hash::FxHashSet::default(), 0, Vec::new());
+        let columns: [table::Column; 5] = [&["set_num"], &["name"], &["year"], &["theme_id"], &["num_parts"]];
+        let file = self.required("sets")?;
+        table::read(&file, columns, |[number, name, year, theme, stated]| {
             let key = number.id()?.to_ascii_lowercase();
-            let inventory = self.first_inventory.get(&key).and_then(|(_, id)| self.inventories.remove(id));
+            let inventory = self.first_inventory.remove(&key).and_then(|(_, id)| self.inventories.remove(&id));
             if !listed.insert(key) {
                 return Err(number.is_not("unique"));
             }
-            let Inventory { entries, bundle } = inventory.unwrap_or_default();
+            let Inventory { entries, bundle, unsortable } = inventory.unwrap_or_default();
+            let needs = entries.iter().filter(|entry| entry.role != Role::Spare).map(|entry| u64::from(entry.quantity));
+            let (counted, stated) = (needs.sum::<u64>() + unsortable, stated.integer::<i64>()?.max(0) as u64);
+            if stated >= CHECKED_FROM && !bundle {
+                checked += 1;
+                if counted < stated / 2 || counted > stated + stated / 2 {
+                    miscounted.push((
+                        number.line(),
+                        format!("set {} should have {stated} pieces, and its inventory has {counted}", number.id()?),
+                    ));
+                }
+            }
+            let (year, theme) = (year.integer()?, themes.get(&theme.integer()?).copied());
             let set = Set {
                 number: number.id()?.to_owned(),
                 name: name.text()?.to_owned(),
-                year: year.integer()?,
-                theme: themes.get(&theme.integer()?).copied(),
+                year,
+                theme,
                 bundle,
                 lines: Vec::new(),
             };
             self.builder.add_set(set, entries);
             Ok(())
-        })
+        })?;
+
+        // A table that was cut short or pasted twice has no bad row, but then the sets do not add up.
+        let unlisted = self.first_inventory.keys().filter(|owner| !owner.starts_with(FIGURE_PREFIX));
+        if let Some(example) = unlisted.clone().min() {
+            self.notes.push(format!(
+                "sets with an inventory but no row in the sets table: {}, such as {example}",
+                unlisted.count()
+            ));
+        }
+        let Some((line, example)) = miscounted.first() else { return Ok(()) };
+        let cause = format!("{example}; {} of {checked} sets do not add up", miscounted.len());
+        if miscounted.len() > 3 && miscounted.len() > checked / MOST_MISCOUNTED_ONE_IN {
+            return Err(TableError::new(
+                &file,
+                Some(*line),
+                format!("{cause}, so a table is incomplete or has rows twice"),
+            ));
+        }
+        self.notes.push(cause);
+        Ok(())
     }
 }

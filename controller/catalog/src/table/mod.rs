@@ -150,7 +150,10 @@ fn swallows_rows<const N: usize>(record: &ByteRecord, header: &Header<N>) -> boo
 /// The header is the first line that names every column, under any of the separators.
 fn find_header<const N: usize>(input: &mut impl BufRead, columns: &[Column; N]) -> Result<Header<N>, String> {
     let plain = |name: &[u8]| -> Vec<u8> {
-        name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase).collect()
+        name.iter()
+            .filter(|byte| !byte.is_ascii_punctuation() && !byte.is_ascii_whitespace())
+            .map(u8::to_ascii_lowercase)
+            .collect()
     };
     let mut least_missing: Vec<&str> = columns.iter().map(|names| names[0]).collect();
     for line in 1..=MAX_LINES_ABOVE_HEADER {
@@ -173,7 +176,7 @@ fn find_header<const N: usize>(input: &mut impl BufRead, columns: &[Column; N]) 
             }
         }
     }
-    Err(format!("no header row names {}; the file must be a CSV table in UTF-8", least_missing.join(" and ")))
+    Err(format!("no header row names {}; is it a CSV table in UTF-8 with those columns?", least_missing.join(", ")))
 }
 
 fn open(path: &Path) -> io::Result<impl Read> {

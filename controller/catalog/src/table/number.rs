@@ -20,7 +20,9 @@ impl Amounts {
     pub fn push(&mut self, cell: Cell) -> Result<(), String> {
         let text = cell.text()?;
         let is_unit = |c: char| c.is_whitespace() || "$€£¥".contains(c);
-        let code = |word: &str| word.len() == 3 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+        let code = |word: &str| {
+            ["kr", "kr.", "zł"].contains(&word) || word.len() == 3 && word.bytes().all(|b| b.is_ascii_uppercase())
+        };
         let digits: String = text.split(is_unit).filter(|word| !code(word)).collect();
         let digits = digits.replace(['\'', '’'], "");
         let (with_point, with_comma) = (parse(&digits, '.', ','), parse(&digits, ',', '.'));
@@ -63,5 +65,5 @@ fn parse(text: &str, decimal_mark: char, group_mark: char) -> Option<f64> {
         return None;
     }
     let plain = format!("{}.{fraction}", groups.concat());
-    plain.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.').then(|| plain.parse().ok())?
+    whole.bytes().all(|byte| byte.is_ascii_digit() || char::from(byte) == group_mark).then(|| plain.parse().ok())?
 }

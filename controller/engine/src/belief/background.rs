@@ -30,12 +30,26 @@ pub(super) struct Background {
     /// Loose pieces per piece read, against the era's frequencies. Rare pieces get explained sooner than common ones.
     levels: [f32; RARITY_BANDS],
     loose_share: f32,
+    /// From the operator's hints: the log of each set's boost, and the weight of each year's sets with it.
+    log_boosts: Vec<f32>,
+    year_weights: Vec<f32>,
 }
 
 impl Background {
-    pub fn new(knowledge: &Knowledge) -> Self {
-        let levels = [1.0; RARITY_BANDS];
-        let mut background = Self { piece_weights: Vec::new(), log_set_weights: Vec::new(), levels, loose_share: 1.0 };
+    /// `boosts` may be empty.
+    pub fn new(knowledge: &Knowledge, boosts: &[f32]) -> Self {
+        let boosts = boosts.iter().copied().chain(std::iter::repeat(1.0)).take(knowledge.profiles.len());
+        let mut background = Self {
+            piece_weights: Vec::new(),
+            log_set_weights: Vec::new(),
+            levels: [1.0; RARITY_BANDS],
+            loose_share: 1.0,
+            log_boosts: boosts.clone().map(logf).collect(),
+            year_weights: vec![0.0; knowledge.years.len()],
+        };
+        for (profile, boost) in knowledge.profiles.iter().zip(boosts) {
+            background.year_weights[usize::from(profile.year)] += profile.weight * boost;
+        }
         background.set_era(knowledge, &vec![0.0; knowledge.years.len()]);
         background
     }
@@ -60,7 +74,7 @@ impl Background {
     #[inline]
     pub fn log_share(&self, knowledge: &Knowledge, set: SetId) -> f32 {
         let profile = knowledge.profiles[set.index()];
-        profile.log_weight + self.log_set_weights[usize::from(profile.year)]
+        profile.log_weight + self.log_boosts[set.index()] + self.log_set_weights[usize::from(profile.year)]
     }
 
     pub fn loose_share(&self) -> f32 {
@@ -101,23 +115,26 @@ impl Background {
 
     fn set_era(&mut self, knowledge: &Knowledge, found_by_year: &[f32]) {
         let years = &knowledge.years;
-        let all_sets = years.iter().map(|year| year.set_weight).sum::<f32>().max(1e-9);
+        let all_sets = self.year_weights.iter().sum::<f32>().max(1e-9);
         let boost = |year: usize| {
             let (mut found, mut usual) = (0.0, 0.01);
             for near in year.saturating_sub(ERA_REACH_YEARS)..years.len().min(year + ERA_REACH_YEARS + 1) {
                 let closeness = 1.0 - near.abs_diff(year) as f32 / (ERA_REACH_YEARS + 1) as f32;
                 found += closeness * found_by_year[near];
-                usual += closeness * years[near].set_weight / all_sets;
+                usual += closeness * self.year_weights[near] / all_sets;
             }
             ERA_PRIOR_SETS + found / usual
         };
         let boosts: Vec<_> = (0..years.len()).map(boost).collect();
         let (mut sets, mut pieces) = (1e-9, 1e-9);
-        for (year, boost) in years.iter().zip(&boosts) {
-            sets += boost * year.set_weight;
-            pieces += boost * year.pieces_by_band.iter().sum::<f32>();
+        self.piece_weights.clear();
+        for ((year, hinted_weight), boost) in years.iter().zip(&self.year_weights).zip(&boosts) {
+            let weight = boost * (hinted_weight + 1.0) / (year.set_weight + 1.0);
+            sets += boost * hinted_weight;
+            pieces += weight * year.pieces_by_band.iter().sum::<f32>();
+            self.piece_weights.push(weight);
         }
-        self.piece_weights = boosts.iter().map(|boost| boost / pieces).collect();
+        self.piece_weights.iter_mut().for_each(|weight| *weight /= pieces);
         self.log_set_weights = boosts.iter().map(|boost| logf(boost / sets)).collect();
     }
 }

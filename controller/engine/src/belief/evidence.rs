@@ -51,9 +51,9 @@ struct Sighting {
 }
 
 impl Evidence {
-    pub fn new(knowledge: Arc<Knowledge>) -> Self {
+    pub fn new(knowledge: Arc<Knowledge>, boosts: &[f32]) -> Self {
         Self {
-            background: Background::new(&knowledge),
+            background: Background::new(&knowledge, boosts),
             tally_of: vec![NO_TALLY; knowledge.catalog.elements().len()],
             tallies: Vec::new(),
             kin: FxHashMap::default(),

@@ -10,15 +10,20 @@ pub(super) const QUANTILES: usize = 7;
 /// Spreads of the logarithm of the size: a usual guess, the odd bad one, and none.
 const GUESS_SPREAD: f32 = 0.16;
 const BAD_GUESS_SPREAD: f32 = 0.7;
-const BAD_GUESS_CHANCE: f32 = 0.06;
+const BAD_GUESS_CHANCE: f32 = 0.15;
 const UNGUESSED_SPREAD: f32 = 1.2;
-const UNGUESSED_SIZE: f32 = 4000.0;
+const LARGEST: f32 = 2.0 * crate::MAX_PIECES as f32;
+const UNGUESSED_SIZE: f32 = 6000.0;
+
+/// Half of the sets that are expected to have shown this many pieces are witnesses.
+const HEARD_AT: f32 = 7.0;
 
 /// What one set says: the log of the share of itself that it has shown, with its variance.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Witness {
     pub log_shown: f32,
     pub variance: f32,
+    pub size: f32,
 }
 
 #[derive(Debug)]
@@ -58,7 +63,8 @@ impl Extent {
         let reach = (3.0 * logf(self.sizes[QUANTILES - 1] / self.sizes[0])).max(if fed > 1.0 { 1.0 } else { 3.0 });
         let centre = logf(self.size().max(fed));
         let low = (centre - reach).max(logf(fed));
-        let step = (centre + reach - low) / GRID as f32;
+        let step = ((centre + reach).min(logf(LARGEST.max(2.0 * fed))) - low) / GRID as f32;
+        let log_read = logf(read);
         let log_size = |point: f32| low + step * point;
 
         let levels: [_; LEVELS] = std::array::from_fn(|level| {
@@ -69,11 +75,12 @@ impl Extent {
         for witness in witnesses {
             let spreads = levels.map(|(_, variance)| (witness.variance + variance).sqrt());
             for (point, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
-                let log_completeness = witness.log_shown - (logf(read) - log_size(point as f32 + 0.5));
+                let log_share = log_read - log_size(point as f32 + 0.5);
+                let log_completeness = witness.log_shown - log_share;
                 let fits =
                     (0..LEVELS).map(|level| USUAL[level] * bell(log_completeness - levels[level].0, spreads[level]));
                 // The floor allows for two copies of a set taken for one.
-                *weight *= 0.01 + fits.sum::<f32>();
+                *weight *= 0.01 + fits.sum::<f32>() / heard(witness.size * expf(log_share));
             }
             let largest = weights.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
             weights
@@ -89,7 +96,7 @@ impl Extent {
                 below += weights[point];
                 point += 1;
             }
-            *size = expf(log_size(point as f32 + ((wanted - below) / weights[point]).clamp(0.0, 1.0)));
+            *size = expf(log_size(point as f32 + ((wanted - below) / weights[point].max(1e-30)).clamp(0.0, 1.0)));
         }
     }
 
@@ -98,6 +105,16 @@ impl Extent {
         let Some(error) = self.guess.map(|guess| log_size - logf(guess)) else { return unguessed };
         bell(error, GUESS_SPREAD) + BAD_GUESS_CHANCE * (bell(error, BAD_GUESS_SPREAD) + 0.05 * unguessed)
     }
+}
+
+/// The chance that a set is a witness, if it would have shown `whole` pieces had it been whole. Without this, the
+/// sets that happened to show most would make the tub seem smaller than it is.
+fn heard(whole: f32) -> f32 {
+    let at = |level: usize| {
+        let shown = whole * completeness(level, 0.5);
+        USUAL[level] * shown * shown * shown / (shown * shown * shown + HEARD_AT * HEARD_AT * HEARD_AT)
+    };
+    0.01 + (0..LEVELS).map(at).sum::<f32>()
 }
 
 fn bell(distance: f32, spread: f32) -> f32 {

@@ -75,16 +75,27 @@ impl Fitter {
             }
             shown = fit.shown;
         }
+        fit.line_ratios = self.measured_ratios(evidence, set, shown.into());
+        fit
+    }
 
-        let hidden = 1.0 - f64::from(shown);
+    /// The likelihood ratio of each of the set's lines, if the share `shown` of it has been shown.
+    pub fn line_ratios(&mut self, evidence: &Evidence, set: SetId, shown: f64) -> Vec<f32> {
+        self.forget();
+        self.gather(evidence, set);
+        self.measure(evidence.knowledge.size(set).into(), shown);
+        self.measured_ratios(evidence, set, shown)
+    }
+
+    fn measured_ratios(&self, evidence: &Evidence, set: SetId, shown: f64) -> Vec<f32> {
+        let hidden = 1.0 - shown;
         let lines = &evidence.knowledge.catalog.set(set).lines;
         let mut seen = self.seen.iter().peekable();
         let ratio = |(index, line): (usize, &setsort_catalog::Line)| {
             let sum = seen.next_if(|seen| seen.line == index).map_or(1.0, |seen| seen.sum);
             (sum * power(hidden, line.needs)).clamp(1e-12, 1e12) as f32
         };
-        fit.line_ratios = lines.iter().enumerate().map(ratio).collect();
-        fit
+        lines.iter().enumerate().map(ratio).collect()
     }
 
     fn gather(&mut self, evidence: &Evidence, set: SetId) {

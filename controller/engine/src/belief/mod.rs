@@ -3,11 +3,15 @@
 mod background;
 mod counts;
 mod evidence;
+#[cfg(test)]
+mod exact;
 mod extent;
 mod fit;
 pub(crate) mod levels;
 mod prior;
 mod refine;
+mod regroup;
+mod report;
 mod screen;
 mod search;
 mod suspect;
@@ -34,12 +38,15 @@ use self::{
 use crate::{
     Knowledge,
     habits::Expectation,
+    hints::Leads,
     knowledge::SizeClass,
     look::{Identity, Look},
 };
 
 /// More sets than this add little to the estimate of the tub's size.
 const MAX_WITNESSES: usize = 24;
+const CAUTIOUS_QUANTILE: usize = 5;
+const CLOSING_ROUNDS: usize = 3;
 
 #[derive(Debug)]
 pub(crate) struct Belief {
@@ -50,6 +57,8 @@ pub(crate) struct Belief {
     members: FxHashMap<SetId, Vec<SuspectId>>,
     /// For each set, the screen score that it must beat to be proposed again, and the count at which that lapses.
     rebuffs: Vec<(f32, f32)>,
+    /// The sets that the operator says are there.
+    hinted: Vec<SetId>,
     extent: Extent,
     /// The expected number of sets in the tub at each level.
     rates: ByLevel,
@@ -63,11 +72,12 @@ pub(crate) struct Belief {
 }
 
 impl Belief {
-    pub fn new(knowledge: Arc<Knowledge>, size_guess: Option<u32>) -> Self {
+    pub fn new(knowledge: Arc<Knowledge>, size_guess: Option<u32>, leads: Leads) -> Self {
         let (extent, sets) = (Extent::new(size_guess), knowledge.profiles.len());
         let rates = levels::rates(&knowledge, extent.size(), 0.0, &[0.0; LEVELS]);
-        Self {
-            evidence: Evidence::new(knowledge),
+        let mut belief = Self {
+            evidence: Evidence::new(knowledge, &leads.boosts),
+            hinted: leads.sets,
             suspects: BTreeMap::new(),
             suspects_made: 0,
             members: FxHashMap::default(),
@@ -80,7 +90,14 @@ impl Belief {
             agenda: Agenda::default(),
             changed: BTreeSet::new(),
             work: 0,
-        }
+        };
+        belief.advance();
+        belief
+            .hinted
+            .clone()
+            .into_iter()
+            .for_each(|set| belief.suspect(Alternative::new(set, 1.0 / belief.tub_size())));
+        belief
     }
 
     /// Counts a piece. Pieces are numbered from 0 in the order they come.
@@ -102,7 +119,7 @@ impl Belief {
     /// The whole tub has gone by, so its size is known.
     pub fn close(&mut self) {
         self.extent.count(self.evidence.fed() as f32);
-        self.settle();
+        self.settle(CLOSING_ROUNDS);
     }
 
     pub fn suspects(&self) -> &BTreeMap<SuspectId, Suspect> {
@@ -118,10 +135,10 @@ impl Belief {
         self.extent.size().max(self.evidence.fed() as f32)
     }
 
-    /// The share of the tub that has gone by.
+    /// The share of the tub that has gone by. It errs low, since giving up on sets too early costs more than too late.
     pub fn progress(&self) -> f32 {
         let shares = self.extent.shares(self.evidence.fed() as f32);
-        shares.iter().sum::<f32>() / shares.len() as f32
+        shares[CAUTIOUS_QUANTILE]
     }
 
     /// The share of pieces that the camera identifies.
@@ -141,9 +158,10 @@ impl Belief {
         self.evidence.background.loose_share()
     }
 
-    /// How many nearly whole sets of each size, largest first, the tub holds that have not been noticed yet.
-    pub fn unnoticed_sets(&self) -> impl Iterator<Item = (SizeClass, f32)> {
-        let (whole, progress) = (self.rates[..4].iter().sum::<f32>(), self.progress());
+    /// How many nearly whole sets of each size, largest first, the tub holds that have not been noticed yet,
+    /// if that takes `slowness` times the usual number of pieces.
+    pub fn unnoticed_sets(&self, slowness: f32) -> impl Iterator<Item = (SizeClass, f32)> {
+        let (whole, progress) = (self.rates[..4].iter().sum::<f32>(), self.progress() / slowness);
         let unnoticed = move |class: &SizeClass| whole * class.share * levels::unnoticed(progress * class.size);
         self.knowledge().size_classes.iter().map(move |class| (*class, unnoticed(class)))
     }
@@ -165,9 +183,11 @@ impl Belief {
     /// Learns from the suspects what kind of tub this is: its size, its era, and how whole its sets are.
     fn learn(&mut self) {
         let (fed, now) = (self.evidence.fed() as f32, self.evidence.now() as f32);
-        let sure = self.suspects.values().filter(|suspect| suspect.existence() > 0.9);
-        let mut witnesses: Vec<_> = sure.filter_map(|suspect| witness(suspect, now)).collect();
-        witnesses.sort_by(|a, b| a.variance.total_cmp(&b.variance));
+        // Two copies of a set can share their pieces in any way, so neither says how much of the tub has gone by.
+        let is_single = |set| self.members[&set].len() == 1;
+        let sure = self.suspects.values().filter(|suspect| suspect.existence() > 0.9 && is_single(suspect.lead().set));
+        let mut witnesses: Vec<_> = sure.filter_map(|suspect| witness(self.knowledge(), suspect, now)).collect();
+        witnesses.sort_by(|a, b| b.size.total_cmp(&a.size));
         witnesses.truncate(MAX_WITNESSES);
         self.extent.learn(fed.max(1.0), now, &witnesses);
 
@@ -207,11 +227,12 @@ impl Expectation for Belief {
     }
 }
 
-fn witness(suspect: &Suspect, now: f32) -> Option<Witness> {
+fn witness(knowledge: &Knowledge, suspect: &Suspect, now: f32) -> Option<Witness> {
     let shape = suspect.lead().fit.shape;
     let then = (shape.shown / shape.trials).min(1.0);
     (shape.shown >= 5.0).then(|| Witness {
+        size: knowledge.size(suspect.lead().set),
         log_shown: libm::logf(then * now / suspect.schedule.reviewed_at),
-        variance: (1.0 - then * suspect.schedule.reviewed_at / now) / shape.shown,
+        variance: (1.0 - then) / shape.shown,
     })
 }

@@ -16,12 +16,20 @@ const EARLY_WORK_PER_PIECE: usize = 70_000;
 const SETS_IN_TURN: usize = 300;
 const ELEMENTS_IN_TURN: usize = 3;
 const SUSPECTS_IN_TURN: usize = 8;
-const SETTLING_ROUNDS: usize = 4;
+const FEW_HOLDERS: usize = 60;
+/// How many other suspects are regrouped with one.
+const COMPANY_IN_PASS: usize = 1;
+const COMPANY_IN_SETTLING: usize = 2;
+/// Settling stops after this much work, which only a very large tub reaches within its rounds.
+const SETTLING_WORK: usize = 400_000_000;
 
 #[derive(Debug, Default)]
 pub(super) struct Agenda {
     reviews: VecDeque<SuspectId>,
     proposals: Vec<SetId>,
+    regroups: VecDeque<SuspectId>,
+    /// Suspects that have shown more of a rare element than one copy holds.
+    copies: VecDeque<SuspectId>,
     stale: VecDeque<usize>,
     is_stale: Vec<bool>,
     /// The count of work up to which there is budget.
@@ -61,37 +69,50 @@ impl Belief {
         true
     }
 
-    /// Thinks until little changes, whatever it costs.
-    pub fn settle(&mut self) {
-        self.refine();
+    /// Goes over everything `rounds` times, with no regard for the budget of a piece.
+    pub fn settle(&mut self, rounds: usize) {
+        let work_limit = self.work + SETTLING_WORK;
         self.agenda.settled_at = self.evidence.fed();
-        for round in 0..SETTLING_ROUNDS {
+        for round in 0..rounds {
             self.learn();
             self.advance();
-            let ids: Vec<_> = self.suspects.keys().copied().collect();
-            for id in ids {
-                if let Some(suspect) = self.suspects.get_mut(&id).filter(|_| round == 1) {
-                    suspect.schedule.searched_at = 0.0;
-                }
-                self.review(id, None);
-            }
-            if round + 1 == SETTLING_ROUNDS {
+            if round + 1 == rounds || (round > 1 && self.work > work_limit) {
                 break;
             }
-            (0..self.evidence.tallies.len()).for_each(|tally| self.refresh(tally));
-            (0..self.evidence.fed()).for_each(|piece| self.evidence.revise(piece));
-            self.agenda.stale.clear();
-            self.agenda.is_stale.clear();
-            if round == 0 {
-                self.rebuffs.fill((0.0, 0.0));
-            }
-            let mut proposals: Vec<_> =
-                self.knowledge().catalog.set_ids().filter_map(|set| self.promise(set)).collect();
-            proposals.sort_by(|a, b| a.0.total_cmp(&b.0));
-            self.agenda.proposals = proposals.into_iter().map(|(_, set)| set).collect();
-            while self.step() {}
+            self.go_over_everything(round);
         }
+        self.review_all(false);
         self.agenda.allowance = self.work;
+    }
+
+    /// One round of settling. The costlier steps come in every fourth.
+    pub(super) fn go_over_everything(&mut self, round: usize) {
+        self.review_all(round % 4 == 1);
+        (0..self.evidence.tallies.len()).for_each(|tally| self.refresh(tally));
+        (0..self.evidence.fed()).for_each(|piece| self.evidence.revise(piece));
+        self.agenda.stale.clear();
+        self.agenda.is_stale.clear();
+        if round.is_multiple_of(4) {
+            self.rebuffs.fill((0.0, 0.0));
+        } else if round % 4 == 1 {
+            self.agenda.regroups.clear();
+            Vec::from_iter(self.suspects.keys().copied())
+                .into_iter()
+                .for_each(|id| self.regroup(id, COMPANY_IN_SETTLING));
+        }
+        let mut proposals: Vec<_> = self.knowledge().catalog.set_ids().filter_map(|set| self.promise(set)).collect();
+        proposals.sort_by(|a, b| a.0.total_cmp(&b.0));
+        self.agenda.proposals = proposals.into_iter().map(|(_, set)| set).collect();
+        while self.step() {}
+    }
+
+    pub(super) fn review_all(&mut self, seek_rivals: bool) {
+        for id in Vec::from_iter(self.suspects.keys().copied()) {
+            if let Some(suspect) = self.suspects.get_mut(&id).filter(|_| seek_rivals) {
+                suspect.schedule.searched_at = 0.0;
+            }
+            self.review(id, None);
+        }
     }
 
     pub fn is_settled(&self) -> bool {
@@ -104,13 +125,20 @@ impl Belief {
         }
     }
 
-    /// The screen's view of this set's rarer elements is out of date.
-    pub(super) fn mark_stale(&mut self, set: SetId) {
+    pub(super) fn queue_regroup(&mut self, id: SuspectId) {
+        self.agenda.regroups.push_back(id);
+    }
+
+    /// The screen's view of this set's rarer elements is out of date, and perhaps that of its common ones.
+    pub(super) fn mark_stale(&mut self, set: SetId, common_too: bool) {
         self.agenda.is_stale.resize(self.evidence.tallies.len(), false);
         for line in &self.evidence.knowledge.catalog.set(set).lines {
             let Some(index) = self.evidence.find(line.element) else { continue };
             let tally = &self.evidence.tallies[index];
-            if tally.sighted && tally.rare.is_some() && !std::mem::replace(&mut self.agenda.is_stale[index], true) {
+            if tally.sighted
+                && (common_too || tally.rare.is_some())
+                && !std::mem::replace(&mut self.agenda.is_stale[index], true)
+            {
                 self.agenda.stale.push_back(index);
             }
         }
@@ -125,10 +153,14 @@ impl Belief {
         } else if let Some(tally) = self.agenda.stale.pop_front() {
             self.agenda.is_stale[tally] = false;
             self.refresh(tally);
+        } else if let Some(id) = self.agenda.copies.pop_front() {
+            self.propose_copy(id);
         } else if let Some(set) = self.agenda.proposals.pop() {
             if self.promise(set).is_some() {
                 self.propose(set);
             }
+        } else if let Some(id) = self.agenda.regroups.pop_front() {
+            self.regroup(id, COMPANY_IN_PASS);
         } else {
             return false;
         }
@@ -144,8 +176,12 @@ impl Belief {
             let Some(rare) = &tally.rare else { continue };
             let claims: Vec<_> = rare.claims.iter().map(|claim| (claim.suspect, claim.weight, claim.needs)).collect();
             let expected: f32 = claims.iter().map(|&(_, weight, needs)| weight * f32::from(needs)).sum();
+            let is_rare = self.knowledge().holder_count(element) < FEW_HOLDERS;
             for (id, weight, _) in claims {
                 let Some(suspect) = self.suspects.get_mut(&id) else { continue };
+                if weight > 0.9 && count > expected + 0.7 && is_rare && !self.agenda.copies.contains(&id) {
+                    self.agenda.copies.push_back(id);
+                }
                 // A piece that only some of its alternatives hold tells them apart.
                 let pieces = suspect.lead().pieces();
                 let telling = if weight < 0.9 && expected < 0.9 * count { 1.0 + pieces } else { 1.0 };
@@ -154,7 +190,7 @@ impl Belief {
                     self.queue_review(id);
                 }
             }
-            if probability > 0.02 || self.knowledge().holder_count(element) < 30 {
+            if probability > 0.02 || is_rare {
                 self.refresh(index);
             }
             if probability > 0.02 && expected < 0.9 * count {

@@ -6,6 +6,7 @@ use setsort_catalog::SetId;
 
 use super::{
     Belief, SuspectId,
+    levels::PRESENT,
     suspect::{Alternative, MAX_ALTERNATIVES, Suspect},
 };
 
@@ -16,7 +17,11 @@ const LEAST_EXISTENCE: f32 = 0.015;
 /// A set that belongs to a suspect this sure may belong to a second: there may be two copies, or two near twins.
 const SURE: f32 = 0.9;
 /// The chance that a set in the tub is there twice.
-const COPY_CHANCE: f32 = 0.01;
+const COPY_CHANCE: f32 = 0.03;
+/// The odds that the operator is right about a set.
+const HINT_ODDS: f32 = 3.0;
+/// A plain suspect is regrouped whenever its pieces have grown by this factor.
+const REGROUP_GROWTH: f32 = 2.0;
 /// How many holders a search for rivals may visit.
 const RIVAL_BUDGET: usize = 2500;
 /// A rival explains at least this share of what speaks for the lead.
@@ -47,23 +52,41 @@ impl Belief {
                 return;
             }
         }
-        let id = SuspectId(self.suspects_made);
-        self.suspects_made += 1;
+        self.suspect(newcomer);
+        neighbour.into_iter().for_each(|neighbour| self.queue_review(neighbour));
+    }
+
+    /// Tests a second copy of a sure set, which the screen would not propose until much later.
+    pub(super) fn propose_copy(&mut self, id: SuspectId) {
+        let Some(lead) = self.suspects.get(&id).map(Suspect::lead).filter(|lead| self.is_available(lead.set)) else {
+            return;
+        };
+        let mut copy = Alternative::new(lead.set, lead.pace);
+        if self.test(&mut copy) >= ADMITTED {
+            self.suspect(copy);
+            self.queue_review(id);
+        }
+    }
+
+    pub(super) fn suspect(&mut self, newcomer: Alternative) {
+        let id = self.new_suspect_id();
         self.suspects.insert(id, Suspect { alternatives: vec![newcomer], ..Suspect::default() });
         self.review(id, None);
-        neighbour.into_iter().for_each(|neighbour| self.queue_review(neighbour));
     }
 
     /// Weighs a suspect's alternatives against everything else in the tub.
     pub(super) fn review(&mut self, id: SuspectId, offered: Option<Alternative>) {
-        let Some(mut suspect) = self.suspects.remove(&id) else { return };
+        let Some(mut suspect) = self.take_out(id) else { return };
         let (lead_before, existence_before) = (suspect.lead().set, suspect.existence());
-        for alternative in &suspect.alternatives {
-            self.members.entry(alternative.set).or_default().retain(|&member| member != id);
-        }
-        self.work += 10 * suspect.claims.len();
-        suspect.withdraw_claims(&mut self.evidence);
         suspect.alternatives.extend(offered);
+        // One set must not pass for two partial copies, so a larger copy gets first pick of this one's pieces.
+        let is_larger = |other: &&SuspectId| {
+            let other = self.suspects[other].lead();
+            other.set == lead_before && other.pieces() > suspect.lead().pieces()
+        };
+        if let Some(&larger) = self.members.get(&lead_before).into_iter().flatten().find(is_larger) {
+            self.review(larger, None);
+        }
 
         self.fitter.forget();
         let mut log_odds: Vec<_> = suspect.alternatives.iter_mut().map(|alternative| self.refit(alternative)).collect();
@@ -71,32 +94,69 @@ impl Belief {
         let pieces = suspect.alternatives[best].pieces();
         if log_odds[best] > PROPOSED - 1.0 && pieces >= 1.4 * suspect.schedule.searched_at {
             suspect.schedule.searched_at = pieces;
-            for mut rival in self.rivals(&suspect, best) {
+            let rivals = match suspect.schedule.is_plain {
+                true => self.plain_rivals(&suspect, best),
+                false => self.rivals(&suspect, best),
+            };
+            for mut rival in rivals {
                 log_odds.push(self.refit(&mut rival));
                 suspect.alternatives.push(rival);
             }
         }
-        suspect.weigh(&log_odds);
-        for Alternative { set, completeness, fit, .. } in &mut suspect.alternatives {
-            *completeness = self.prior.completeness(fit.shape, fit.pieces, self.evidence.knowledge.size(*set));
-        }
+        self.weigh(&mut suspect, &log_odds);
 
         self.changed.insert(id);
         let exists = suspect.existence() >= LEAST_EXISTENCE;
         if !exists || suspect.lead().set != lead_before || (suspect.existence() - existence_before).abs() > 0.25 {
-            self.mark_stale(lead_before);
-            suspect.alternatives.first().into_iter().for_each(|lead| self.mark_stale(lead.set));
+            self.mark_stale(lead_before, false);
+            suspect.alternatives.first().into_iter().for_each(|lead| self.mark_stale(lead.set, false));
         }
         if exists {
-            suspect.make_claims(id, &mut self.evidence);
-            self.work += 20 * suspect.claims.len();
-            for alternative in &suspect.alternatives {
-                self.members.entry(alternative.set).or_default().push(id);
+            suspect.schedule.news = 0.0;
+            let is_regroup_due = pieces >= REGROUP_GROWTH * suspect.schedule.regrouped_at;
+            self.put_in(id, suspect);
+            let is_plain = self.is_plain(id);
+            let schedule = &mut self.suspects.get_mut(&id).expect("just put in").schedule;
+            schedule.is_plain = is_plain;
+            if is_plain && is_regroup_due {
+                schedule.regrouped_at = pieces;
+                self.queue_regroup(id);
             }
-            (suspect.schedule.queued, suspect.schedule.news) = (false, 0.0);
-            suspect.schedule.reviewed_at = self.evidence.now() as f32;
-            self.suspects.insert(id, suspect);
         }
+    }
+
+    pub(super) fn weigh(&self, suspect: &mut Suspect, log_odds: &[f32]) {
+        suspect.weigh(log_odds);
+        suspect.schedule.reviewed_at = self.evidence.now() as f32;
+        for Alternative { set, completeness, fit, .. } in &mut suspect.alternatives {
+            *completeness = self.prior.completeness(fit.shape, fit.pieces, self.knowledge().size(*set));
+        }
+    }
+
+    pub(super) fn new_suspect_id(&mut self) -> SuspectId {
+        self.suspects_made += 1;
+        SuspectId(self.suspects_made - 1)
+    }
+
+    /// Removes a suspect and its claims.
+    pub(super) fn take_out(&mut self, id: SuspectId) -> Option<Suspect> {
+        let mut suspect = self.suspects.remove(&id)?;
+        for alternative in &suspect.alternatives {
+            self.members.entry(alternative.set).or_default().retain(|&member| member != id);
+        }
+        self.work += 10 * suspect.claims.len();
+        suspect.withdraw_claims(&mut self.evidence);
+        suspect.schedule.queued = false;
+        Some(suspect)
+    }
+
+    pub(super) fn put_in(&mut self, id: SuspectId, mut suspect: Suspect) {
+        suspect.make_claims(id, &mut self.evidence);
+        self.work += 20 * suspect.claims.len();
+        for alternative in &suspect.alternatives {
+            self.members.entry(alternative.set).or_default().push(id);
+        }
+        self.suspects.insert(id, suspect);
     }
 
     fn test(&mut self, alternative: &mut Alternative) -> f32 {
@@ -105,16 +165,22 @@ impl Belief {
     }
 
     /// Returns the log-odds that the set is in the tub, besides the suspects that have claims.
-    fn refit(&mut self, alternative: &mut Alternative) -> f32 {
+    pub(super) fn refit(&mut self, alternative: &mut Alternative) -> f32 {
         let (set, now) = (alternative.set, self.evidence.now() as f32);
         alternative.fit = self.fitter.fit(&self.evidence, &self.prior, set, alternative.pace * now);
         alternative.pace = alternative.fit.shown / now;
         self.work += std::mem::take(&mut self.fitter.work);
+        alternative.fit.log_mass + self.log_share(set)
+    }
 
+    /// The log of the chance that one more set in the tub is this one.
+    fn log_share(&self, set: SetId) -> f32 {
         let members = self.members.get(&set).into_iter().flatten().flat_map(|id| &self.suspects[id].alternatives);
-        let copies: f32 = members.filter(|other| other.set == set).map(Alternative::present).sum();
-        let as_copy = logf(COPY_CHANCE * copies / self.rates.iter().sum::<f32>());
-        alternative.fit.log_mass + self.evidence.background.log_share(self.knowledge(), set).max(as_copy)
+        let copies: f32 = members.filter(|other| other.set == set).map(|other| other.probability).sum();
+        let hinted = self.hinted.iter().filter(|&&hinted| hinted == set).count() as f32;
+        let expected = COPY_CHANCE * copies + HINT_ODDS * f32::from(hinted > copies + 0.5);
+        let share = expected / self.rates[..PRESENT].iter().sum::<f32>();
+        self.evidence.background.log_share(self.knowledge(), set).max(logf(share))
     }
 
     /// The suspect that claims most of the rare pieces that `alternative` would account for.

@@ -41,6 +41,16 @@ pub(super) struct Schedule {
     pub news: f32,
     /// The number of pieces it accounted for when rivals were last sought.
     pub searched_at: f32,
+    /// Whether it has no pieces of its own to speak of, and the number it accounted for when last regrouped.
+    pub is_plain: bool,
+    pub regrouped_at: f32,
+}
+
+impl SuspectId {
+    /// An id for a target that no suspect stands behind.
+    pub fn unsuspected(number: u32) -> Self {
+        Self(u32::MAX - number)
+    }
 }
 
 impl Alternative {

@@ -19,13 +19,19 @@ const PREVALENCES: [(f32, f32); 5] = [(0.002, 0.5), (0.02, 0.15), (0.07, 0.15), 
 /// The chance that a part is mistaken for one that the camera has listed beside it, whatever their names.
 const LISTED_TOGETHER: f32 = 0.2;
 const MAX_SUSPICIONS_PER_PART: usize = 24;
+/// For each piece: how many elements are considered, how many new suspicions are followed, and how much
+/// likelier one must make the look.
+const MOST_KIN: usize = 160;
+const MOST_FRESH: usize = 6;
+const LEAST_GAIN: f32 = 0.5;
+const STRIKING_GAIN: f32 = 300.0;
 /// A suspicion is kept once it adds this much to the odds that its part has a habit.
 const WORTH_KEEPING: f32 = 0.05;
 /// One piece may be odd for other reasons, so it can say only so much.
 const MOST_FROM_ONE_PIECE: f32 = 2000.0;
 const MOST_LOG_RATIO: f32 = 60.0;
 /// The share of the evidence that is kept from one tub to the next: cameras get cleaned, moved and replaced.
-const KEPT_PER_TUB: f32 = 0.8;
+const KEPT_PER_TUB: f32 = 0.7;
 const RELEARN_EVERY: u32 = 200;
 
 /// What has been learnt of a camera. It outlasts a tub.
@@ -110,23 +116,38 @@ impl Habits {
             self.note(look, &weights, total, tub, knowledge);
         }
 
-        let known = self.suspicions.get(&read).cloned().unwrap_or_default();
-        let fresh = (tub.kin(look).iter().map(|&element| catalog.element(element).part))
-            .filter(|&real| real != read && known.iter().all(|suspicion| suspicion.real != real))
-            .map(|real| Suspicion { real, prior: knowledge.likeness.chance(real, read), log_ratio: 0.0 });
-        for suspicion in known.iter().copied().chain(fresh).collect::<Vec<_>>() {
-            let Some(element) = catalog.find_element(suspicion.real, color) else { continue };
-            // How much likelier this look is if the habit is real.
-            let gain = part_score * color_score * tub.awaited(element) / total;
-            if look.parts.iter().any(|listed| listed.0 == suspicion.real) {
-                continue;
-            }
-            let rate = self.rate(&suspicion);
+        // How much likelier this look is if a part is always misread so.
+        let scale = part_score * color_score / total;
+        let known = self.suspicions.get(&read).map_or(&[][..], Vec::as_slice);
+        let unlisted = |real: PartId| look.parts.iter().all(|listed| listed.0 != real);
+        let mut cases: Vec<_> = (known.iter().filter(|suspicion| unlisted(suspicion.real)))
+            .filter_map(|suspicion| Some((*suspicion, catalog.find_element(suspicion.real, color)?)))
+            .map(|(suspicion, element)| (suspicion, element, scale * tub.awaited(element)))
+            .collect();
+        let fresh = |&element: &ElementId| {
+            let (real, gain) = (catalog.element(element).part, scale * tub.awaited(element));
+            let is_fresh = gain > LEAST_GAIN && unlisted(real) && known.iter().all(|suspicion| suspicion.real != real);
+            is_fresh.then(|| {
+                (Suspicion { real, prior: knowledge.likeness.chance(real, read), log_ratio: 0.0 }, element, gain)
+            })
+        };
+        let mut fresh: Vec<_> = tub.kin(look).iter().rev().take(MOST_KIN).filter_map(fresh).collect();
+        fresh.sort_by(|a, b| (b.0.prior * b.2).total_cmp(&(a.0.prior * a.2)));
+        let likeliest = fresh.first().map(|fresh| fresh.1);
+        cases.extend(fresh.into_iter().take(MOST_FRESH));
+
+        let rates: Vec<_> = cases.iter().map(|case| self.rate(&case.0)).collect();
+        let explained: f32 = cases.iter().zip(&rates).map(|(case, rate)| case.2 * rate).sum();
+        for ((suspicion, element, gain), rate) in cases.into_iter().zip(rates) {
             if rate * gain > 0.01 || rate > 0.05 {
                 look.add(element, rate * part_score * color_score);
             }
             if learn && gain > 0.0 {
-                self.weigh(read, suspicion, log1pf((STRENGTH * gain).min(MOST_FROM_ONE_PIECE)));
+                // A piece that another habit accounts for says little of this one.
+                let gain = gain / (1.0 + (explained - rate * gain).max(0.0));
+                // However unlike the two parts are, the best account of a very odd piece deserves to be remembered.
+                let is_striking = Some(element) == likeliest && gain > STRIKING_GAIN;
+                self.weigh(read, suspicion, log1pf((STRENGTH * gain).min(MOST_FROM_ONE_PIECE)), is_striking);
             }
         }
     }
@@ -160,9 +181,13 @@ impl Habits {
         }
     }
 
-    fn weigh(&mut self, read: PartId, suspicion: Suspicion, log_ratio: f32) {
+    fn weigh(&mut self, read: PartId, suspicion: Suspicion, log_ratio: f32, is_striking: bool) {
         let after = Suspicion { log_ratio: (suspicion.log_ratio + log_ratio).min(MOST_LOG_RATIO), ..suspicion };
-        if suspicion.log_ratio > 0.0 || after.prior >= LISTED_TOGETHER || after.excess() > WORTH_KEEPING.into() {
+        if is_striking
+            || suspicion.log_ratio > 0.0
+            || after.prior >= LISTED_TOGETHER
+            || after.excess() > WORTH_KEEPING.into()
+        {
             self.store(read, suspicion, |known| known.log_ratio = after.log_ratio);
         }
         // Past its cap a suspicion cannot grow, so what speaks against it must not either.

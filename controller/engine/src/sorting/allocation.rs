@@ -33,6 +33,8 @@ pub(super) struct Taker {
     /// What it brings if no more is done for it.
     pub gain_now: f32,
     handling: f32,
+    /// How far its gain counts towards feeding a place.
+    weight: f32,
     gaps: Vec<Gap>,
 }
 
@@ -65,10 +67,8 @@ impl Sorter {
         let mut targets: Vec<_> = self.targets.iter().collect();
         targets.sort_by(|a, b| b.1.piece_value().total_cmp(&a.1.piece_value()));
         let rank: FxHashMap<_, _> = targets.iter().enumerate().map(|(rank, (id, _))| (**id, rank)).collect();
-        let owners = self.owners();
-        let loose = self.stock.filled_places().filter(|place| !owners.contains_key(place));
-        let sources: Vec<_> =
-            loose.map(|place| Source { place: place.clone(), pieces: self.stock.at(place).len() }).collect();
+        let source = |place| Source { pieces: self.stock.at(&place).len(), place };
+        let sources: Vec<_> = self.loose_places().into_iter().map(source).collect();
 
         let mut identified = FxHashMap::<ElementId, Vec<Lot>>::default();
         let mut unidentified = vec![vec![0.0; leftovers.len()]; sources.len()];
@@ -108,6 +108,7 @@ impl Sorter {
             };
             spans.entry(element).or_insert_with(list).clone()
         };
+        let loose_weight = (knowledge.economics.cost_per_feed + 1e-6) / (self.gain_per_feed() + 1e-6);
         let taker = |(&id, target): (&SuspectId, &super::Target)| {
             let appraisal = self.best_appraisal(target);
             let lines = knowledge.catalog.set(appraisal.set).lines.iter().zip(&appraisal.counts);
@@ -117,8 +118,16 @@ impl Sorter {
                 lots: lots_of(line.element),
             });
             let gaps = gaps.filter(|gap| !gap.lots.is_empty()).collect();
-            let handling = knowledge.economics.cost_per_handling * target.places().len().max(1) as f32;
-            Taker { id, gain_now: (appraisal.gain_with(knowledge, 0.0) - handling).max(0.0), handling, appraisal, gaps }
+            let handling = knowledge.economics.cost_per_handling * self.places_of(target).len().max(1) as f32;
+            let weight = if target.from_loose_pieces { loose_weight } else { 1.0 };
+            Taker {
+                id,
+                gain_now: (appraisal.gain_with(knowledge, 0.0) - handling).max(0.0),
+                handling,
+                weight,
+                appraisal,
+                gaps,
+            }
         };
         let takers = targets.into_iter().map(taker).collect();
         Supply { knowledge, sources, takers, lots }
@@ -126,7 +135,7 @@ impl Sorter {
 
     /// Of near twins, the one that the collected pieces are surest to make.
     fn best_appraisal(&self, target: &super::Target) -> Appraisal {
-        let places = target.places();
+        let places = self.places_of(target);
         let appraise = |set| Appraisal::new(&self.knowledge, set, self.stock.pieces_in(&places));
         let mut best = appraise(target.set());
         for twin in target.prospects[1..].iter().filter(|twin| twin.chance > 0.1).map(|twin| appraise(twin.set)) {
@@ -199,7 +208,10 @@ impl Supply<'_> {
     /// The sources that are worth their machine time, found by dropping those that are not.
     pub fn worth_feeding(&self, most_takers: usize) -> Vec<bool> {
         let economics = &self.knowledge.economics;
-        let total = |open: &[bool]| self.allocate(open, most_takers).iter().map(|share| share.increase).sum::<f32>();
+        let total = |open: &[bool]| {
+            let shares = self.allocate(open, most_takers);
+            shares.iter().zip(&self.takers).map(|(share, taker)| taker.weight * share.increase).sum::<f32>()
+        };
         let mut open = vec![true; self.sources.len()];
         loop {
             let with_all = total(&open);

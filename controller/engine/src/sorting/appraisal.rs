@@ -45,7 +45,7 @@ impl Appraisal {
         knowledge.economics.gain(price, size, self.found + more, self.pieces + more, self.strays)
     }
 
-    pub fn progress(&self, knowledge: &Knowledge) -> SetProgress {
+    pub fn progress(&self, knowledge: &Knowledge, from_loose_pieces: bool) -> SetProgress {
         let (set, price, size) =
             (knowledge.catalog.set(self.set), knowledge.prices.of(self.set), knowledge.size(self.set));
         SetProgress {
@@ -56,6 +56,7 @@ impl Appraisal {
             price: price.amount,
             price_is_estimate: price.is_estimate,
             gain: self.gain_with(knowledge, 0.0),
+            from_loose_pieces,
         }
     }
 }

@@ -12,26 +12,45 @@ use super::{
     outlook::{self, Handicap},
     target::{Home, Target},
 };
-use crate::belief::{Belief, SuspectId};
+use crate::{
+    belief::{Belief, SuspectId},
+    knowledge::SizeClass,
+};
 
 /// The chance of paying that makes a suspect a target, earns it a bucket that another set may need, and loses it one.
 const WORTH_WATCHING: f32 = 0.01;
-const WORTH_A_SCARCE_BUCKET: f32 = 0.6;
+const WORTH_A_SCARCE_BUCKET: f32 = 0.7;
 const WORTH_A_SPARE_BUCKET: f32 = 0.1;
 const HOPELESS: f32 = 0.02;
+/// From this chance, a bucket is kept free for a target that is not sure enough to get it yet.
+const WORTH_RESERVING: f32 = 0.3;
+/// In the only pass, a bucket given in error is lost for good. The chance needed starts here, and falls by
+/// `IMPATIENCE` times the share of the tub gone by.
+const SURE_IN_ONLY_PASS: f32 = 0.97;
+const IMPATIENCE: f32 = 8.0;
+/// How many buckets must be to spare before one is risked on a target that will surely not pay.
+const CAUTION: f32 = 4.0;
+/// In the only pass: how much longer it takes to be sure of a set than to notice it, and how fast its gain falls
+/// with the share of it that has gone by.
+const SLOW_TO_BE_SURE: f32 = 6.0;
+const LATENESS: f32 = 3.0;
+/// Sets still to come are taken to have these multiples of the usual price, in turn.
+const PRICE_SPREAD: [f32; 3] = [1.9, 0.7, 1.2];
 /// A bucket stays with a set, or passes to one, only if this share of its pieces belong there.
 const RELATED: f32 = 0.6;
 /// Even a common piece may be the last of its kind.
 const LEAST_SCARCITY: f32 = 0.2;
 const MAX_UNNOTICED: usize = 400;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Memo {
     /// For each target, [`outlook::replaceable`] and the set that it was worked out for.
     replaceable: BTreeMap<SuspectId, (SetId, f32)>,
     /// Per piece of the tub, the value that sets not yet noticed stand to gain from their own pieces.
     unnoticed_value: f32,
     shared_out_at: usize,
+    /// How many buckets are expected to stay free.
+    pub spare_buckets: f32,
 }
 
 /// A set that needs a bucket, or is expected to turn up and need one.
@@ -42,7 +61,8 @@ struct Applicant {
 }
 
 impl Sorter {
-    pub fn candidates(&self, belief: &Belief, piece: usize) -> Vec<Candidate> {
+    /// For the piece that the belief has just observed.
+    pub fn candidates(&self, belief: &Belief) -> Vec<Candidate> {
         let to_come = belief.loose_share().min(0.3) * belief.tub_size() * (1.0 - belief.progress());
         let candidate = |(element, probability, frequency): (_, f32, f32)| {
             let usual = belief.usual_frequency(element);
@@ -50,7 +70,7 @@ impl Sorter {
             let unnoticed_value = self.first_pass.unnoticed_value * (usual / frequency).min(1.0 / belief.loose_share());
             Candidate { element, probability, scarcity, unnoticed_value }
         };
-        belief.candidates(piece).map(candidate).collect()
+        belief.candidates(self.feeds()).map(candidate).collect()
     }
 
     pub fn follow(&mut self, belief: &mut Belief) {
@@ -61,7 +81,7 @@ impl Sorter {
             any_target |= self.targets.get(&id).is_some_and(|target| target.bucket().is_none());
         }
         let waited = self.stock.pieces.len() - self.first_pass.shared_out_at;
-        if waited > self.targets.len() / 30 && (any_target || waited > self.stock.pieces.len() / 50) {
+        if waited >= self.targets.len() / 30 && (any_target || waited > self.stock.pieces.len() / 50) {
             self.first_pass.shared_out_at = self.stock.pieces.len();
             self.share_out_buckets(belief);
         }
@@ -89,10 +109,10 @@ impl Sorter {
         let replaceable = known.unwrap_or_else(|| outlook::replaceable(&self.knowledge, belief, lead));
         self.first_pass.replaceable.insert(id, (lead.set, replaceable));
 
-        let bucket = self.targets.get(&id).and_then(Target::bucket).map(Place::Bucket);
-        let collected = bucket.as_ref().map_or(0, |bucket| self.stock.at(bucket).len());
+        let places = self.targets.get(&id).map(|target| self.places_of(target)).unwrap_or_default();
+        let collected: usize = places.iter().map(|place| self.stock.at(place).len()).sum();
         let passed_by = ((lead.pieces() - collected as f32) / size).max(0.0);
-        let no_bucket_in_sight = bucket.is_none() && self.buckets_for(Use::Free).next().is_none();
+        let no_bucket_in_sight = places.is_empty() && self.free_bucket().is_none();
         let handicap = match self.is_last_pass() {
             true => Handicap { gone: passed_by + 1.0 - belief.read_rate(), fed_again: 0.0, replaceable },
             false => Handicap { gone: 0.0, fed_again: if no_bucket_in_sight { 1.0 } else { passed_by }, replaceable },
@@ -102,18 +122,17 @@ impl Sorter {
 
         let target = self.targets.entry(id).or_insert_with(|| Target::new(Home::Shared(self.safe)));
         let renamed = target.prospects.first().is_some_and(|before| before.set != lead.set);
-        target.prospects = prospects;
+        (target.prospects, target.from_loose_pieces) = (prospects, suspect.present() < 0.5);
         let chance = target.chance();
         if chance < least_chance {
             return self.forget(id);
         }
-        let places = Vec::from_iter(bucket);
         let own = places.iter().flat_map(|place| self.stock.at(place)).chain(&target.kept);
         for piece in own.copied().collect::<Vec<_>>() {
             belief.update_identity(piece, &mut self.stock.pieces[piece].identity);
         }
         if (least_chance > 0.0 && chance < HOPELESS) || (renamed && !self.is_related(lead.set, &places)) {
-            self.vacate(id);
+            self.release(id);
         }
         self.file_wants(id);
     }
@@ -133,7 +152,13 @@ impl Sorter {
         applicants.retain(|applicant| !applicant.target.is_some_and(|id| self.reclaim_bucket(id, applicant.chance)));
         let mut free: VecDeque<_> = self.buckets_for(Use::Free).collect();
         let mut spare = free.len() as f32 - applicants.iter().map(|applicant| applicant.chance).sum::<f32>();
-        let (likely, unlikely): (Vec<_>, Vec<_>) = applicants.iter().partition(|a| a.chance >= WORTH_A_SCARCE_BUCKET);
+        let (likely, unlikely): (Vec<_>, Vec<_>) = applicants.iter().partition(|a| a.chance >= WORTH_RESERVING);
+        // Waiting costs little while a later pass can make it good, and early in the only pass.
+        let sure_enough = if self.is_last_pass() {
+            SURE_IN_ONLY_PASS - IMPATIENCE * belief.progress()
+        } else {
+            WORTH_A_SCARCE_BUCKET
+        };
 
         let mut holds: VecDeque<_> = self.buckets_for(Use::Hold).filter(|&bucket| bucket != self.safe).collect();
         let weights: Vec<_> = likely.iter().map(|applicant| applicant.weight).collect();
@@ -146,10 +171,10 @@ impl Sorter {
             let targets: Vec<_> = members.iter().filter_map(|&member| likely[member].target).collect();
             // A bucket is taken off the list even for a set that has yet to turn up.
             if members.len() == 1 {
-                if let (Some(bucket), [id]) =
-                    (if targets.is_empty() { free.pop_back() } else { free.pop_front() }, &targets[..])
-                {
-                    self.open(*id, bucket);
+                let Applicant { target, chance, .. } = *likely[members[0]];
+                match target.filter(|_| chance >= sure_enough || take_a_chance(&mut spare, chance)) {
+                    Some(id) => free.pop_front().into_iter().for_each(|bucket| self.open(id, bucket)),
+                    None => drop(free.pop_back()),
                 }
             } else if let Some(hold) = holds.pop_front().or_else(|| free.pop_back()) {
                 // A set that changed groups would have to be picked out of both.
@@ -163,13 +188,13 @@ impl Sorter {
 
         let least_chance = if self.is_last_pass() { HOPELESS } else { WORTH_A_SPARE_BUCKET };
         for applicant in unlikely.into_iter().filter(|applicant| applicant.chance >= least_chance) {
-            if let Some(id) = applicant.target.filter(|_| spare >= 1.0 + 4.0 * (1.0 - applicant.chance))
+            if let Some(id) = applicant.target.filter(|_| take_a_chance(&mut spare, applicant.chance))
                 && let Some(bucket) = free.pop_front()
             {
-                spare -= 1.0 - applicant.chance;
                 self.open(id, bucket);
             }
         }
+        self.first_pass.spare_buckets = spare;
     }
 
     /// Weightiest first.
@@ -184,22 +209,31 @@ impl Sorter {
             })
             .collect();
 
-        let (mut expected, mut value, most) = (0.5, 0.0, applicants.len() + MAX_UNNOTICED);
-        for (class, sets) in belief.unnoticed_sets() {
-            let (gain, piece_value) = outlook::usual_gains(&self.knowledge, class.price, class.size);
+        let paying =
+            |&(class, _): &(SizeClass, f32)| outlook::usual_gains(&self.knowledge, class.price, class.size).0 > 0.0;
+        let (mut expected, most) = (0.5, applicants.len() + MAX_UNNOTICED);
+        for (class, sets) in
+            belief.unnoticed_sets(if self.is_last_pass() { SLOW_TO_BE_SURE } else { 1.0 }).filter(paying)
+        {
             // With no later pass, a set is lost once too much of it has gone by.
-            let in_time =
-                if self.is_last_pass() { (1.0 - 6.0 * belief.progress() - 20.0 / class.size).max(0.0) } else { 1.0 };
-            if gain > 0.0 {
-                value += sets * class.size * piece_value;
-                expected += sets * in_time.sqrt();
-            }
+            let in_time = if self.is_last_pass() {
+                (1.0 - LATENESS * (belief.progress() + 3.0 / class.size)).max(0.0)
+            } else {
+                1.0
+            };
+            expected += sets * in_time.sqrt();
             while expected >= 1.0 && applicants.len() < most {
                 expected -= 1.0;
-                applicants.push(Applicant { target: None, chance: 1.0, weight: weight(class.size, gain * in_time) });
+                let price = class.price * PRICE_SPREAD[applicants.len() % PRICE_SPREAD.len()];
+                let gain = in_time * outlook::usual_gains(&self.knowledge, price, class.size).0;
+                applicants.push(Applicant { target: None, chance: 1.0, weight: weight(class.size, gain) });
             }
         }
-        self.first_pass.unnoticed_value = value / belief.tub_size();
+        let value = |(class, sets): (SizeClass, f32)| {
+            sets * class.size * outlook::usual_gains(&self.knowledge, class.price, class.size).1
+        };
+        self.first_pass.unnoticed_value =
+            belief.unnoticed_sets(1.0).filter(paying).map(value).sum::<f32>() / belief.tub_size();
         applicants.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         applicants
     }
@@ -226,4 +260,11 @@ impl Sorter {
         }
         self.file_wants(id);
     }
+}
+
+/// Whether enough buckets are expected to stay free to risk one on a doubtful target. If so, that is now one fewer.
+fn take_a_chance(spare: &mut f32, chance: f32) -> bool {
+    let can_risk = *spare >= 1.0 + CAUTION * (1.0 - chance);
+    *spare -= if can_risk { 1.0 - chance } else { 0.0 };
+    can_risk
 }

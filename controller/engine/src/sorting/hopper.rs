@@ -12,6 +12,8 @@ const SURPRISES: f32 = 0.03;
 const LINGERING: f32 = 0.03;
 /// The chance that a piece goes by unrecognised.
 const ESCAPES: f32 = 0.03;
+/// Going on leaves the choice to stop later, so a pass ends only well below breaking even.
+const STOPS_BELOW: f32 = 0.4;
 
 /// What a pass left unidentified: for each element, the chance that one such piece is that element.
 #[derive(Debug, Default)]
@@ -31,6 +33,8 @@ impl Leftovers {
 pub(crate) struct Hopper {
     /// How many of each element were poured in, and how many have come by.
     elements: FxHashMap<ElementId, (f32, f32)>,
+    /// The elements that somebody may still want.
+    sought: Vec<ElementId>,
     pieces: f32,
     unidentified: f32,
     fed: f32,
@@ -56,6 +60,8 @@ impl Hopper {
             let hidden = unknown.iter().zip(leftovers).map(|(pieces, leftovers)| pieces * leftovers.share(element));
             hopper.elements.entry(element).or_default().0 += hidden.sum::<f32>();
         }
+        hopper.sought = hopper.elements.keys().copied().collect();
+        hopper.sought.sort_unstable();
         hopper.unidentified = unknown.iter().sum();
         hopper
     }
@@ -91,6 +97,24 @@ impl Hopper {
             (element, escaped / self.unread.max(1.0))
         };
         Leftovers::new(wanted.iter().map(share))
+    }
+
+    /// Whether what is still to be found no longer pays for feeding the rest. `value` is that of one more piece.
+    pub(super) fn is_spent(&mut self, cost_per_feed: f32, value: impl Fn(ElementId) -> f32) -> bool {
+        let (to_come, mut expected, mut index) = (1.0 - self.fed / self.pieces, 0.0, 0);
+        while to_come > 0.0 && expected < STOPS_BELOW * cost_per_feed * to_come * self.pieces + 1e-3 {
+            let Some(&element) = self.sought.get(index) else { return true };
+            let left = self.elements[&element].0 - self.elements[&element].1;
+            // A piece that may not be there at all grows less likely as it fails to come.
+            let worth =
+                value(element) * if left < 1.0 { left * to_come / (1.0 - left * (1.0 - to_come)) } else { left };
+            if worth > 1e-4 {
+                (expected, index) = (expected + worth, index + 1);
+            } else {
+                self.sought.swap_remove(index);
+            }
+        }
+        false
     }
 
     fn left(&self, element: ElementId) -> f32 {

@@ -2,15 +2,19 @@
 
 mod allocation;
 mod appraisal;
+mod buckets;
 mod count;
 mod first_pass;
 mod hopper;
 mod layout;
+mod makeable;
 mod outlook;
 mod plan;
+mod reason;
 mod routing;
 mod stock;
 mod target;
+mod trays;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -18,6 +22,7 @@ use setsort_proto::{Bucket, Layout, Place, Purpose};
 
 use self::{
     appraisal::Appraisal,
+    buckets::{Reserved, Use},
     stock::Stock,
     target::{Home, Target, Wants},
 };
@@ -27,18 +32,10 @@ pub(crate) use self::{
 };
 use crate::{Knowledge, belief::SuspectId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Use {
-    Free,
-    Bulk,
-    /// Takes pieces for a later pass.
-    Hold,
-    /// Was opened for a set that proved wrong. It takes no more pieces, and may be fed again like a hold.
-    Abandoned,
-    Set(SuspectId),
-}
+/// On a smaller rig, sets need the bucket more than single pieces do.
+const BUCKETS_FOR_SINGLES: usize = 5;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Sorter {
     knowledge: Arc<Knowledge>,
     stock: Stock,
@@ -46,6 +43,9 @@ pub(crate) struct Sorter {
     /// Where the actuator puts what it has no route for: the main hold, or bulk in the last pass.
     safe: Bucket,
     bulk: Bucket,
+    singles: Option<Bucket>,
+    capacity: Option<usize>,
+    needs_room: bool,
     targets: BTreeMap<SuspectId, Target>,
     wants: Wants,
     /// Counts from 0.
@@ -63,6 +63,9 @@ impl Sorter {
             uses: vec![Use::Free; layout.buckets.into()],
             safe: layout.safe,
             bulk: layout.safe,
+            singles: None,
+            capacity: layout.capacity.map(|capacity| capacity as usize),
+            needs_room: false,
             targets: BTreeMap::new(),
             wants: Wants::default(),
             pass: 0,
@@ -70,13 +73,10 @@ impl Sorter {
             shelves_used: 0,
             first_pass: first_pass::Memo::default(),
         };
+        let singles = !sorter.knowledge.part_prices.is_empty() && sorter.uses.len() >= BUCKETS_FOR_SINGLES;
         // A hold is no use in the last pass.
-        sorter.reserve_buckets(sorter.is_last_pass());
+        sorter.reserve_buckets(Reserved { bulk: !sorter.is_last_pass(), singles });
         sorter
-    }
-
-    pub fn has_bucket(&self, bucket: Bucket) -> bool {
-        usize::from(bucket.0) < self.uses.len()
     }
 
     /// What every bucket is for, and every box that holds something.
@@ -84,18 +84,25 @@ impl Sorter {
         let buckets = self.buckets().map(Place::Bucket);
         let shelves = self.stock.filled_places().filter(|place| matches!(place, Place::Shelf(_))).cloned();
         let owners = self.owners();
-        let purpose = |place: &Place| match (owners.get(place), place) {
-            (Some(id), _) => Purpose::Set(self.appraise(&self.targets[id]).progress(&self.knowledge)),
-            (None, Place::Bucket(bucket)) if self.use_of(*bucket) == Use::Free => Purpose::Free,
-            (None, Place::Bucket(bucket)) if self.use_of(*bucket) == Use::Bulk => Purpose::Bulk,
-            (None, _) => Purpose::Hold,
+        let purpose = |place: &Place| match (owners.get(place).map(|id| &self.targets[id]), place) {
+            (Some(target), _) => {
+                Purpose::Set(self.appraise(target).progress(&self.knowledge, target.from_loose_pieces))
+            }
+            (None, Place::Bucket(bucket)) => match self.use_of(self.head_of(*bucket)) {
+                Use::Free => Purpose::Free,
+                Use::Bulk => Purpose::Bulk,
+                Use::Singles => Purpose::Singles,
+                _ => Purpose::Hold,
+            },
+            (None, Place::Shelf(_)) => Purpose::Hold,
         };
         buckets.chain(shelves).map(|place| (place.clone(), purpose(&place))).collect()
     }
 
-    /// A piece did not land where it was sent. With no bucket, nobody knows where it is.
-    pub fn correct(&mut self, piece: usize, sent_to: Bucket, landed_in: Option<Bucket>) {
-        if !self.stock.take_out(piece, &Place::Bucket(sent_to)) {
+    /// Corrects the stock if a piece did not land where it was sent. With no bucket, nobody knows where it is.
+    pub fn landed(&mut self, piece: usize, landed_in: Option<Bucket>) {
+        let sent_to = self.stock.pieces[piece].sent_to;
+        if landed_in == Some(sent_to) || !self.stock.take_out(piece, &Place::Bucket(sent_to)) {
             return;
         }
         let kept_for = self.stock.pieces[piece].kept_for.take();
@@ -104,62 +111,68 @@ impl Sorter {
             if self.use_of(bucket) == Use::Free {
                 self.set_use(bucket, Use::Abandoned);
             }
+            self.keep_room(bucket);
         }
-        let owner = |bucket| if let Use::Set(id) = self.use_of(bucket) { Some(id) } else { None };
+        let owner = |bucket| if let Use::Set(id) = self.use_of(self.head_of(bucket)) { Some(id) } else { None };
         let affected = [kept_for, owner(sent_to), landed_in.and_then(owner)];
         affected.into_iter().flatten().for_each(|id| self.file_wants(id));
+    }
+
+    /// Whether the rest of a later pass is not worth feeding.
+    pub fn has_had_enough(&self, hopper: &mut Hopper) -> bool {
+        let economics = &self.knowledge.economics;
+        hopper.is_spent(economics.cost_per_feed, |element| {
+            let single = self.singles.map_or(0.0, |_| economics.single_gain(self.knowledge.part_prices.of(element)));
+            self.wants.of(element).iter().map(|want| want.value).fold(single.max(0.0), f32::max)
+        })
     }
 
     pub fn allow_no_more_passes(&mut self) {
         self.max_passes = self.pass + 1;
     }
 
+    /// Counts from 0.
+    pub fn pass(&self) -> usize {
+        self.pass
+    }
+
+    /// The number of pieces routed in all passes.
+    pub fn feeds(&self) -> usize {
+        self.stock.pieces.len()
+    }
+
     fn is_last_pass(&self) -> bool {
         self.pass + 1 >= self.max_passes
     }
 
-    /// Sets aside the safe bucket, and one for bulk unless bulk is to `share_safe`.
-    fn reserve_buckets(&mut self, share_safe: bool) {
-        self.set_use(self.safe, Use::Hold);
-        let reused = Some(self.bulk).filter(|&bucket| self.use_of(bucket) == Use::Free);
-        let free = reused.or(self.buckets_for(Use::Free).next());
-        self.bulk = free.filter(|_| !share_safe).unwrap_or(self.safe);
-        if self.bulk != self.safe || self.is_last_pass() {
-            self.set_use(self.bulk, Use::Bulk);
-        }
-    }
-
-    fn buckets(&self) -> impl Iterator<Item = Bucket> + use<> {
-        (0..self.uses.len() as u16).map(Bucket)
-    }
-
-    fn buckets_for(&self, wanted: Use) -> impl Iterator<Item = Bucket> {
-        self.buckets().filter(move |&bucket| self.use_of(bucket) == wanted)
-    }
-
-    fn use_of(&self, bucket: Bucket) -> Use {
-        self.uses[usize::from(bucket.0)]
-    }
-
-    fn set_use(&mut self, bucket: Bucket, new: Use) {
-        self.uses[usize::from(bucket.0)] = new;
+    /// The places that hold a target's pieces and no others.
+    fn places_of(&self, target: &Target) -> Vec<Place> {
+        let buckets = target.bucket().into_iter().flat_map(|bucket| self.with_overflows(bucket));
+        buckets.map(Place::Bucket).chain(target.shelf.clone().map(Place::Shelf)).chain(target.trays.clone()).collect()
     }
 
     fn owners(&self) -> BTreeMap<Place, SuspectId> {
         self.targets
             .iter()
-            .flat_map(|(&id, target)| target.places().into_iter().map(move |place| (place, id)))
+            .flat_map(|(&id, target)| self.places_of(target).into_iter().map(move |place| (place, id)))
             .collect()
     }
 
+    /// The places that hold pieces and belong to no target.
+    fn loose_places(&self) -> Vec<Place> {
+        let owners = self.owners();
+        self.stock.filled_places().filter(|place| !owners.contains_key(place)).cloned().collect()
+    }
+
     fn appraise(&self, target: &Target) -> Appraisal {
-        Appraisal::new(&self.knowledge, target.set(), self.stock.pieces_in(&target.places()))
+        Appraisal::new(&self.knowledge, target.set(), self.stock.pieces_in(&self.places_of(target)))
     }
 
     fn file_wants(&mut self, id: SuspectId) {
-        let Some(target) = self.targets.get_mut(&id) else { return };
+        let Some(places) = self.targets.get(&id).map(|target| self.places_of(target)) else { return };
+        let target = self.targets.get_mut(&id).expect("found above");
         target.kept.retain(|&piece| self.stock.pieces[piece].kept_for == Some(id));
-        let (places, kept) = (target.places(), std::mem::take(&mut target.kept));
+        let kept = std::mem::take(&mut target.kept);
         let held = self.stock.pieces_in(&places).chain(kept.iter().map(|&piece| &self.stock.pieces[piece]));
         self.wants.file(&self.knowledge, id, target, held);
         target.kept = kept;
@@ -168,10 +181,18 @@ impl Sorter {
     /// Takes a target's bucket from it. Pieces in it stay, and belong to no set.
     fn vacate(&mut self, id: SuspectId) {
         let target = self.targets.get_mut(&id).expect("only targets have buckets");
-        if let Home::Own(bucket) = std::mem::replace(&mut target.home, Home::Shared(self.safe)) {
-            let is_empty = self.stock.at(&Place::Bucket(bucket)).is_empty();
-            self.set_use(bucket, if is_empty { Use::Free } else { Use::Abandoned });
+        if let Home::Own(head) = std::mem::replace(&mut target.home, Home::Shared(self.safe)) {
+            for bucket in self.with_overflows(head).collect::<Vec<_>>() {
+                let is_empty = self.stock.at(&Place::Bucket(bucket)).is_empty();
+                self.set_use(bucket, if is_empty { Use::Free } else { Use::Abandoned });
+            }
         }
+    }
+
+    /// Takes all its pieces from a target.
+    fn release(&mut self, id: SuspectId) {
+        self.vacate(id);
+        self.targets.entry(id).and_modify(|target| target.shelf = None);
     }
 
     fn drop_target(&mut self, id: SuspectId) {

@@ -1,18 +1,23 @@
 //! The end of a pass: what to pack, what to give up, what to set aside, and what to feed again.
 
 use setsort_catalog::ElementId;
-use setsort_proto::{Bucket, Orders, Pack, Place, Shelve};
+use setsort_proto::{Orders, Pack, Place};
 
 use super::{
-    Hopper, Leftovers, Sorter, Use,
-    allocation::{Share, Supply, Taker},
+    Appraisal, BUCKETS_FOR_SINGLES, Hopper, Leftovers, Reserved, Sorter, Use,
+    allocation::{Share, Taker},
     layout,
-    target::{Home, Prospect},
+    target::{Home, Prospect, Target},
 };
 use crate::belief::SuspectId;
 
 /// A target that expects fewer pieces than this from a pass does not count on it.
 const TRACE: f32 = 0.05;
+const MANY_STRAYS: f32 = 20.0;
+/// A stray is often what another set lacks, so it loses more than the cost of taking it out.
+const STRAY_WORTH: f32 = 2.0;
+/// A set made from loose pieces gives way to the sets that they came from.
+const LOOSE_SET_PRIORITY: f32 = 0.4;
 
 impl Sorter {
     /// Every element that a target's set has, in order.
@@ -31,6 +36,11 @@ impl Sorter {
         let own_buckets = self.uses.len() - if passes_left == 1 { 1 } else { 2 };
         let most_takers = own_buckets.saturating_mul(passes_left);
 
+        if passes_left == 0 {
+            self.absorb_trays();
+        } else {
+            self.release_muddled_buckets();
+        }
         // The pieces of a set that cannot pay are free for those that can.
         let supply = self.supply(&knowledge, leftovers);
         let shares = supply.allocate(&vec![true; supply.sources.len()], most_takers);
@@ -38,6 +48,9 @@ impl Sorter {
             if taker.gain_now <= 0.0 && share.increase <= 0.0 {
                 self.drop_target(taker.id);
             }
+        }
+        if self.pass == 0 && passes_left > 0 {
+            self.add_makeable_sets();
         }
         let supply = self.supply(&knowledge, leftovers);
         let worthwhile = supply.worth_feeding(most_takers);
@@ -56,19 +69,56 @@ impl Sorter {
         }
         if !now.contains(&true) || self.targets.is_empty() {
             supply.takers.iter().for_each(|taker| self.finish(taker, &mut orders));
+            for place in self.loose_places().into_iter().filter(|place| self.holds_singles(place)).collect::<Vec<_>>() {
+                self.stock.empty(&place);
+                orders.singles.push(place);
+            }
             return (orders, None);
         }
 
         self.pass += 1;
         let takers = supply.takers.iter().zip(&shares).filter(|(taker, _)| self.targets.contains_key(&taker.id));
         let expected: Vec<_> = takers.map(|(taker, share)| (taker.id, share.pieces_from(&now))).collect();
-        let poured = supply.sources.iter().zip(&now).filter(|(_, now)| **now).map(|(source, _)| source.pieces).sum();
-        let share_safe = self.is_last_pass() || spares_feeds_without_bulk(&expected, poured, own_buckets);
-        let fed = self.clear_places(&supply, &worthwhile, &now, share_safe, &mut orders);
-        let pieces = fed.iter().map(|&piece| &self.stock.pieces[piece]);
-        let hopper = Hopper::fill(pieces, leftovers, &self.wanted_elements());
-        self.lay_out(&expected, share_safe, &mut orders);
+        let chosen = |chosen: &[bool]| {
+            let sources = supply.sources.iter().zip(chosen).filter(|(_, chosen)| **chosen);
+            Vec::from_iter(sources.map(|(source, _)| source.place.clone()))
+        };
+        orders.feed = chosen(&now);
+        let hopper = Hopper::fill(self.stock.pieces_in(&orders.feed), leftovers, &self.wanted_elements());
+        let reserved = self.reserve_for(&expected, &orders.feed);
+        self.clear_places(&chosen(&worthwhile), reserved, &mut orders);
+        self.lay_out(&expected, reserved, &mut orders);
         (orders, Some(hopper))
+    }
+
+    /// A bucket whose set changed its name may hold so many strays that feeding it again is cheaper than picking them out.
+    fn release_muddled_buckets(&mut self) {
+        let economics = &self.knowledge.economics;
+        let is_muddled = |target: &Target| {
+            let Appraisal { pieces, strays, .. } = self.appraise(target);
+            strays >= MANY_STRAYS && STRAY_WORTH * strays * economics.stray_loss() > economics.cost_per_feed * pieces
+        };
+        let muddled: Vec<_> = self.targets.iter().filter(|(_, target)| is_muddled(target)).map(|(&id, _)| id).collect();
+        muddled.into_iter().for_each(|id| self.release(id));
+    }
+
+    fn reserve_for(&self, expected: &[(SuspectId, f32)], feed: &[Place]) -> Reserved {
+        let single_gain = |&(element, probability): &(ElementId, f32)| {
+            self.knowledge.economics.single_gain(probability * self.knowledge.part_prices.of(element)).max(0.0)
+        };
+        let gain: f32 = self.stock.pieces_in(feed).flat_map(|piece| &piece.identity.elements).map(single_gain).sum();
+        let singles = gain > 0.0 && self.uses.len() >= BUCKETS_FOR_SINGLES;
+
+        // With no bucket for bulk, one more set gets its own, but bulk is fed again with the hold.
+        let mut pieces: Vec<_> = expected.iter().map(|&(_, pieces)| pieces).collect();
+        pieces.sort_by(|a, b| b.total_cmp(a));
+        let bulk = self.stock.pieces_in(feed).count() as f32 - pieces.iter().sum::<f32>();
+        let next_set = pieces.get(self.uses.len() - Reserved { bulk: true, singles }.count());
+        Reserved { bulk: !self.is_last_pass() && next_set.is_none_or(|&spared| spared <= bulk + 5.0), singles }
+    }
+
+    pub(super) fn holds_singles(&self, place: &Place) -> bool {
+        matches!(place, Place::Bucket(bucket) if self.use_of(self.head_of(*bucket)) == Use::Singles)
     }
 
     /// From here on a target is one set, valued at the completeness that it is expected to reach.
@@ -77,63 +127,51 @@ impl Sorter {
         let (price, size) = (self.knowledge.price(set), self.knowledge.size(set));
         let piece_value =
             self.knowledge.economics.piece_value(price, size, (taker.appraisal.found + share.pieces) / size);
-        let prospect =
-            Prospect { set, chance: 1.0, gain: taker.gain_now + share.increase, piece_value: piece_value.max(0.01) };
-        self.targets.get_mut(&taker.id).expect("takers are targets").prospects = vec![prospect];
+        let target = self.targets.get_mut(&taker.id).expect("takers are targets");
+        let piece_value = piece_value.max(0.01) * if target.from_loose_pieces { LOOSE_SET_PRIORITY } else { 1.0 };
+        target.prospects = vec![Prospect { set, chance: 1.0, gain: taker.gain_now + share.increase, piece_value }];
     }
 
     /// Packs a target if that pays.
     fn finish(&mut self, taker: &Taker, orders: &mut Orders) {
         if let Some(target) = self.targets.get(&taker.id).filter(|_| taker.gain_now > 0.0) {
-            let from = target.places().into_iter().filter(|place| !self.stock.empty(place).is_empty()).collect();
-            orders.pack.push(Pack { set: taker.appraisal.progress(&self.knowledge), from });
+            let (set, places) =
+                (taker.appraisal.progress(&self.knowledge, target.from_loose_pieces), self.places_of(target));
+            orders
+                .pack
+                .push(Pack { set, from: places.into_iter().filter(|p| !self.stock.empty(p).is_empty()).collect() });
         }
         self.drop_target(taker.id);
     }
 
-    /// Empties every bucket that is not a target's, and returns the pieces to be fed.
-    fn clear_places(
-        &mut self,
-        supply: &Supply,
-        worthwhile: &[bool],
-        now: &[bool],
-        share_safe: bool,
-        orders: &mut Orders,
-    ) -> Vec<usize> {
-        let owners = self.owners();
-        let loose: Vec<_> = self.stock.filled_places().filter(|place| !owners.contains_key(place)).cloned().collect();
-        let mut fed = Vec::new();
-        for place in loose {
-            let source = supply.sources.iter().position(|source| source.place == place);
-            let (is_now, is_worthwhile) = source.map_or((false, false), |source| (now[source], worthwhile[source]));
-            if is_worthwhile && !is_now {
-                if let Place::Bucket(bucket) = place {
-                    let label = self.new_label();
-                    self.shelve(bucket, label, orders);
-                }
-            } else if is_now || place != Place::Bucket(self.bulk) || share_safe || self.bulk == self.safe {
-                let pieces = self.stock.empty(&place);
-                pieces.iter().for_each(|&piece| self.stock.pieces[piece].kept_for = None);
-                if is_now {
-                    fed.extend(pieces);
-                    orders.feed.push(place);
-                } else {
-                    orders.bulk.push(place);
-                }
+    /// Empties every bucket but the one that each target goes on filling. Bulk may stay where it is.
+    fn clear_places(&mut self, worthwhile: &[Place], reserved: Reserved, orders: &mut Orders) {
+        let bulk_stays = reserved.bulk && self.bulk != self.safe && self.capacity.is_none();
+        for place in self.loose_places() {
+            match place {
+                _ if orders.feed.contains(&place) => {}
+                Place::Shelf(_) if worthwhile.contains(&place) => continue,
+                Place::Bucket(bucket) if worthwhile.contains(&place) => self.shelve_loose(bucket, orders),
+                Place::Bucket(bucket) if bucket == self.bulk && bulk_stays => continue,
+                _ if self.holds_singles(&place) => orders.singles.push(place.clone()),
+                _ => orders.bulk.push(place.clone()),
+            }
+            self.stock.empty(&place).into_iter().for_each(|piece| self.stock.pieces[piece].kept_for = None);
+        }
+        for bucket in self.buckets() {
+            if let Use::Set(id) = self.use_of(self.head_of(bucket))
+                && (self.head_of(bucket) != bucket || self.is_full(bucket))
+            {
+                self.shelve_for(id, bucket, orders);
             }
         }
-        for used in &mut self.uses {
-            if !matches!(used, Use::Set(_)) {
-                *used = Use::Free;
-            }
-        }
-        self.set_use(self.safe, Use::Hold);
-        fed
+        self.uses.iter_mut().filter(|used| !matches!(used, Use::Set(_))).for_each(|used| *used = Use::Free);
+        self.needs_room = false;
     }
 
     /// Gives out the buckets for the next pass, by the pieces that each target expects from it.
-    fn lay_out(&mut self, expected: &[(SuspectId, f32)], share_safe: bool, orders: &mut Orders) {
-        let room = self.uses.len() - if share_safe { 1 } else { 2 };
+    fn lay_out(&mut self, expected: &[(SuspectId, f32)], reserved: Reserved, orders: &mut Orders) {
+        let room = self.uses.len() - reserved.count();
         let takes_part = |&&(_, pieces): &&(SuspectId, f32)| pieces >= TRACE || expected.len() <= room;
         let (ids, weights): (Vec<_>, Vec<_>) =
             expected.iter().filter(takes_part).map(|&(id, pieces)| (id, pieces + 2.0)).unzip();
@@ -141,39 +179,18 @@ impl Sorter {
         let own: Vec<_> = groups.iter().filter(|group| group.len() == 1).map(|group| ids[group[0]]).collect();
 
         for &(id, _) in expected.iter().filter(|(id, _)| !own.contains(id)) {
-            let target = &self.targets[&id];
-            if let Some(bucket) = target.bucket().filter(|&bucket| !self.stock.at(&Place::Bucket(bucket)).is_empty()) {
-                let label = target.shelf.clone().unwrap_or_else(|| self.new_label());
-                self.targets.get_mut(&id).expect("found above").shelf = Some(label.clone());
-                self.shelve(bucket, label, orders);
+            if let Some(bucket) = self.targets[&id].bucket() {
+                self.shelve_for(id, bucket, orders);
             }
             self.vacate(id);
         }
-        self.reserve_buckets(share_safe);
+        self.reserve_buckets(reserved);
         for group in groups.iter().filter(|group| self.targets[&ids[group[0]]].bucket().is_none()).collect::<Vec<_>>() {
-            let bucket = self.buckets_for(Use::Free).next().expect("there are no more groups than buckets");
+            let bucket = self.free_bucket().expect("there are no more groups than buckets");
             let home = if group.len() == 1 { Home::Own(bucket) } else { Home::Shared(bucket) };
             group.iter().for_each(|&member| self.set_home(ids[member], home));
         }
         expected.iter().for_each(|&(id, _)| self.file_wants(id));
-    }
-
-    fn shelve(&mut self, bucket: Bucket, label: String, orders: &mut Orders) {
-        for piece in self.stock.empty(&Place::Bucket(bucket)) {
-            self.stock.put(piece, Place::Shelf(label.clone()));
-        }
-        orders.shelve.push(Shelve { bucket, label });
-    }
-
-    /// A, B, and so on to Z, then AA.
-    fn new_label(&mut self) -> String {
-        self.shelves_used += 1;
-        let (mut label, mut rest) = (String::new(), self.shelves_used);
-        while rest > 0 {
-            label.insert(0, char::from(b'A' + ((rest - 1) % 26) as u8));
-            rest = (rest - 1) / 26;
-        }
-        label
     }
 }
 
@@ -200,12 +217,4 @@ fn feed_first(worthwhile: &[bool], shares: &[Share], own_buckets: usize, passes_
         }
     }
     now
-}
-
-/// With no bucket for bulk, one more set gets its own, but bulk is fed again with the hold.
-fn spares_feeds_without_bulk(expected: &[(SuspectId, f32)], poured: usize, own_buckets: usize) -> bool {
-    let mut pieces: Vec<_> = expected.iter().map(|&(_, pieces)| pieces).collect();
-    pieces.sort_by(|a, b| b.total_cmp(a));
-    let bulk = poured as f32 - pieces.iter().sum::<f32>();
-    pieces.get(own_buckets).is_some_and(|&spared| spared > bulk + 5.0)
 }

@@ -3,7 +3,7 @@
 use setsort_catalog::ElementId;
 use setsort_proto::{Bucket, Place};
 
-use super::{Sorter, stock::Piece, target::Home};
+use super::{Sorter, Use, reason::Reason, stock::Piece, target::Home};
 use crate::{belief::SuspectId, look::Identity};
 
 /// The chance that a second look settles a piece that the first left in doubt, or keeps one that it did not.
@@ -26,19 +26,46 @@ pub(crate) struct Candidate {
 #[derive(Clone, Copy)]
 struct Bid {
     target: SuspectId,
+    /// That the target pays; that the piece is one of its elements; and that both hold and it lacks one.
+    chance: f32,
     sure: f32,
     useful: f32,
     value: f32,
 }
 
+#[derive(Clone, Copy)]
+struct Choice {
+    bucket: Bucket,
+    target: Option<SuspectId>,
+    value: f32,
+    reason: Reason,
+}
+
+/// Who wants a piece.
+#[derive(Default)]
+struct Demand {
+    /// From the targets that have a bucket.
+    bids: Vec<Bid>,
+    /// What the piece would bring in a later pass.
+    later: f32,
+    /// The want that accounts for most of that, with its element's scarcity.
+    main: Option<(Bid, f32)>,
+}
+
 impl Sorter {
-    /// Records a piece and returns its number and its bucket.
-    pub fn route(&mut self, candidates: &[Candidate]) -> (usize, Bucket) {
-        let (bucket, target) = self.choose(candidates);
+    /// Records a piece and returns its number and its bucket. `other_price` is for a thing that no set lists.
+    pub fn route(&mut self, candidates: &[Candidate], other_price: f32) -> (usize, Bucket) {
+        let mut choice = self.choose(candidates, other_price);
+        match self.with_room(choice.bucket) {
+            Some(bucket) => choice.bucket = bucket,
+            None => choice = Choice::unclaimed(self.with_room(self.safe).unwrap_or(self.safe), Reason::NoRoom),
+        }
         let identity = Identity { elements: candidates.iter().map(|c| (c.element, c.probability)).collect() };
-        let mut piece = Piece { identity, pass: self.pass, kept_for: None };
+        let taken_for = identity.elements.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1));
+        let (pass, sent_to, reason) = (self.pass, choice.bucket, choice.reason);
+        let mut piece = Piece { identity, pass, kept_for: None, sent_to, taken_for, reason };
         let number = self.stock.pieces.len();
-        if let Some((id, target)) = target.and_then(|id| Some((id, self.targets.get_mut(&id)?))) {
+        if let Some((id, target)) = choice.target.and_then(|id| Some((id, self.targets.get_mut(&id)?))) {
             self.wants.give(id, &piece);
             if target.bucket().is_none() {
                 piece.kept_for = Some(id);
@@ -46,72 +73,107 @@ impl Sorter {
             }
         }
         self.stock.pieces.push(piece);
-        self.stock.put(number, Place::Bucket(bucket));
-        (number, bucket)
+        self.stock.put(number, Place::Bucket(sent_to));
+        if self.use_of(sent_to) == Use::Free {
+            self.set_use(sent_to, Use::Abandoned);
+            self.first_pass.spare_buckets -= 1.0;
+        }
+        self.keep_room(sent_to);
+        (number, sent_to)
     }
 
-    fn choose(&self, candidates: &[Candidate]) -> (Bucket, Option<SuspectId>) {
-        let economics = &self.knowledge.economics;
-        let mut bids: Vec<Bid> = Vec::new();
-        // What the piece would bring in a later pass, and the want that accounts for most of that.
-        let (mut later, mut main_want) = (0.0, None::<(Bid, f32)>);
-        for candidate in candidates {
-            let Candidate { element, probability, scarcity, unnoticed_value } = *candidate;
-            let mut best_value = 0.0_f32;
+    fn choose(&self, candidates: &[Candidate], other_price: f32) -> Choice {
+        let demand = self.demand(candidates);
+        let hold = self.hold_or_bulk(candidates, &demand);
+        // A hold's value counts in full against a set, unless it is owed to another target that may not be real.
+        let forgone = hold.value * hold.target.and(demand.main).map_or(1.0, |(main, _)| main.useful / main.sure);
+        let rank = |bid: &Bid| {
+            let strays = (bid.chance - bid.useful).max(0.0) * self.knowledge.economics.stray_loss();
+            // If the set never pays, its bucket is as good as a hold.
+            (bid.value - strays - bid.chance * forgone) * bid.chance
+        };
+        let bids = demand.bids.iter().filter(|bid| bid.sure >= LEAST_SURE).map(|bid| (rank(bid), bid));
+        let best = bids.filter(|(rank, _)| *rank > 0.0).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, bid)| bid);
+        let is_needed = best.or(demand.main.as_ref().map(|(main, _)| main)).is_some_and(|bid| bid.useful >= 0.5);
+        let choice = best.map_or(hold, |bid| {
+            let target = &self.targets[&bid.target];
+            let bucket = target.bucket().expect("only targets with a bucket bid");
+            Choice {
+                bucket,
+                target: Some(bid.target),
+                value: bid.value,
+                reason: Reason::Needed { set: target.set(), value: bid.value },
+            }
+        });
+
+        let prices = candidates.iter().map(|c| c.probability * self.knowledge.part_prices.of(c.element));
+        let value = self.knowledge.economics.single_gain(other_price + prices.sum::<f32>());
+        match self.singles {
+            Some(bucket) if value > choice.value && !is_needed => Choice::unclaimed(bucket, Reason::Single { value }),
+            _ => choice,
+        }
+    }
+
+    fn demand(&self, candidates: &[Candidate]) -> Demand {
+        let mut demand = Demand::default();
+        for &Candidate { element, probability, scarcity, unnoticed_value } in candidates {
+            let (mut best_value, earlier_bids) = (0.0_f32, demand.bids.len());
             for want in self.wants.of(element) {
-                let (useful, value) = want.worth();
+                let (useful, value) = (want.useful, want.value);
+                let (target, chance) = (want.target, want.target_chance);
                 let bid = Bid {
-                    target: want.target,
+                    target,
+                    chance,
                     sure: probability,
                     useful: probability * useful,
                     value: probability * value * scarcity,
                 };
                 // A second look may settle what this piece is, but not whether the set needs it.
-                let needless = self.targets[&want.target].chance() - useful;
-                best_value = best_value.max(bid.value - probability * needless.max(0.0) * economics.stray_loss());
+                let strays = probability * (chance - useful).max(0.0) * self.knowledge.economics.stray_loss();
+                best_value = best_value.max(bid.value - strays);
                 // A doubtful set finds another such piece if it is real, so a surer one goes first.
-                if main_want.is_none_or(|(main, _)| bid.value * bid.useful > main.value * main.useful) {
-                    main_want = Some((bid, scarcity));
+                if demand.main.is_none_or(|(main, _)| bid.value * bid.useful > main.value * main.useful) {
+                    demand.main = Some((bid, scarcity));
                 }
-                if self.targets[&want.target].bucket().is_some() {
-                    match bids.iter_mut().find(|earlier| earlier.target == bid.target) {
+                if want.target_has_bucket {
+                    match demand.bids[..earlier_bids].iter_mut().find(|earlier| earlier.target == target) {
                         Some(earlier) => earlier.add(bid),
-                        None => bids.push(bid),
+                        None => demand.bids.push(bid),
                     }
                 }
             }
-            later += best_value + probability * scarcity * unnoticed_value;
+            demand.later += best_value + probability * scarcity * unnoticed_value;
         }
+        demand
+    }
 
-        let mut put_off = (0.0, self.bulk, None);
-        if !self.is_last_pass() {
-            let (mut value, mut hold, mut kept_for) = (SECOND_LOOK * later - economics.cost_per_feed, self.safe, None);
-            if let Some((main, scarcity)) = main_want.filter(|(main, _)| main.sure >= 0.5)
-                && let Home::Shared(shared) = self.targets[&main.target].home
-            {
-                // A stand-in would have to be fed again just the same.
-                value += economics.cost_per_feed * main.useful * (1.0 - scarcity);
-                (hold, kept_for) = (shared, Some(main.target));
-            }
-            let is_unread = candidates.iter().map(|candidate| candidate.probability).sum::<f32>() < 0.5;
-            if value > 0.0 || is_unread {
-                put_off = (value.max(0.0), hold, kept_for);
-            }
+    fn hold_or_bulk(&self, candidates: &[Candidate], demand: &Demand) -> Choice {
+        let feed = self.knowledge.economics.cost_per_feed;
+        let value = SECOND_LOOK * demand.later - feed;
+        let mut hold = Choice { bucket: self.safe, target: None, value, reason: Reason::SecondLook { value } };
+        if let Some((main, scarcity)) = demand.main.filter(|(main, _)| main.sure >= 0.5)
+            && let Home::Shared(bucket) = self.targets[&main.target].home
+        {
+            // A stand-in would have to be fed again just the same.
+            let value = value + feed * main.useful * (1.0 - scarcity);
+            let reason = Reason::Waiting { set: self.targets[&main.target].set(), value };
+            hold = Choice { bucket, target: Some(main.target), value, reason };
         }
+        if hold.value > 0.0 && !self.is_last_pass() {
+            hold
+        } else if let Some(bucket) = self.is_last_pass().then(|| self.tray_for(demand.later)).flatten() {
+            Choice::unclaimed(bucket, Reason::Tray { value: demand.later })
+        } else if candidates.iter().map(|candidate| candidate.probability).sum::<f32>() < 0.5 {
+            Choice::unclaimed(self.safe, Reason::Unread)
+        } else {
+            Choice::unclaimed(self.bulk, Reason::Unwanted)
+        }
+    }
+}
 
-        let mut best = (0.0, put_off.1, put_off.2);
-        let rival_claim = put_off.2.and(main_want).map_or(0.0, |(main, _)| main.useful / main.sure);
-        for bid in bids.into_iter().filter(|bid| bid.sure >= LEAST_SURE) {
-            let target = &self.targets[&bid.target];
-            // If the set never pays, its bucket is as good as a hold.
-            let forgone = target.chance() * put_off.0 * if put_off.2.is_some() { rival_claim } else { 1.0 };
-            let advantage = bid.value - (target.chance() - bid.useful).max(0.0) * economics.stray_loss() - forgone;
-            let rank = advantage * target.chance();
-            if let Some(bucket) = target.bucket().filter(|_| rank > best.0) {
-                best = (rank, bucket, Some(bid.target));
-            }
-        }
-        (best.1, best.2)
+impl Choice {
+    fn unclaimed(bucket: Bucket, reason: Reason) -> Self {
+        Self { bucket, target: None, value: 0.0, reason }
     }
 }
 

@@ -2,21 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use setsort_proto::Place;
+use setsort_catalog::ElementId;
+use setsort_proto::{Bucket, Place};
 
+use super::reason::Reason;
 use crate::{belief::SuspectId, look::Identity};
 
 /// One trip of one piece. A piece that is fed again comes back as a new one.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Piece {
     pub identity: Identity,
     /// Counts from 0.
     pub pass: usize,
     /// The target that it is being kept for, if that had no bucket.
     pub kept_for: Option<SuspectId>,
+    pub sent_to: Bucket,
+    /// Its likeliest element, with the probability, when it was sent.
+    pub taken_for: Option<(ElementId, f32)>,
+    pub reason: Reason,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Stock {
     pub pieces: Vec<Piece>,
     /// Only places that hold something.

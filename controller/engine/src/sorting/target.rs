@@ -9,6 +9,7 @@ use crate::{Knowledge, belief::SuspectId};
 
 /// A want that is this unlikely to be short is dropped, so that routing does not slow down as sets fill.
 const SATISFIED: f32 = 0.005;
+const STRONGEST_WAITING: usize = 6;
 
 /// Where a target's pieces go in this pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,13 +30,17 @@ pub(crate) struct Prospect {
     pub piece_value: f32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Target {
     /// Likeliest first.
     pub prospects: Vec<Prospect>,
     pub home: Home,
+    /// It probably never went into the tub as a set.
+    pub from_loose_pieces: bool,
     /// The box in which it has waited for a bucket.
     pub shelf: Option<String>,
+    /// Small places that will be packed with it.
+    pub trays: Vec<Place>,
     /// Pieces that went to a hold for it.
     pub kept: Vec<usize>,
     /// The elements under which its wants are filed.
@@ -44,7 +49,15 @@ pub(crate) struct Target {
 
 impl Target {
     pub fn new(home: Home) -> Self {
-        Self { prospects: Vec::new(), home, shelf: None, kept: Vec::new(), filed: Vec::new() }
+        Self {
+            prospects: Vec::new(),
+            home,
+            from_loose_pieces: false,
+            shelf: None,
+            trays: Vec::new(),
+            kept: Vec::new(),
+            filed: Vec::new(),
+        }
     }
 
     pub fn set(&self) -> SetId {
@@ -69,17 +82,18 @@ impl Target {
             Home::Shared(_) => None,
         }
     }
-
-    /// The places that hold its pieces and no others.
-    pub fn places(&self) -> Vec<Place> {
-        self.bucket().map(Place::Bucket).into_iter().chain(self.shelf.clone().map(Place::Shelf)).collect()
-    }
 }
 
 /// What one target needs of one element.
 #[derive(Clone, Debug)]
 pub(crate) struct Want {
     pub target: SuspectId,
+    /// As of when the want was filed.
+    pub target_chance: f32,
+    pub target_has_bucket: bool,
+    /// The probability that one more would be of use in a set that pays, and what it would add.
+    pub useful: f32,
+    pub value: f32,
     held: Count,
     /// Near twins may need different numbers. The two likeliest are kept apart.
     asks: [Ask; 2],
@@ -93,12 +107,18 @@ struct Ask {
 }
 
 impl Want {
-    /// The probability that one more would be of use in a set that pays, and what it would add.
-    pub fn worth(&self) -> (f32, f32) {
-        self.asks.iter().fold((0.0, 0.0), |(useful, value), ask| {
+    fn update_worth(&mut self) {
+        (self.useful, self.value) = self.asks.iter().fold((0.0, 0.0), |(useful, value), ask| {
             let short = self.held.chance_below(ask.needs);
             (useful + short * ask.chance, value + short * ask.piece_value)
-        })
+        });
+    }
+
+    /// Adds it to a list that has the targets with a bucket first, and then the strongest claims.
+    fn file_in(mut self, wants: &mut Vec<Self>) {
+        self.update_worth();
+        let rank = |want: &Self| (want.target_has_bucket, want.value * want.useful);
+        wants.insert(wants.partition_point(|other| rank(other) >= rank(&self)), self);
     }
 
     fn is_satisfied(&self) -> bool {
@@ -106,12 +126,14 @@ impl Want {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Wants(FxHashMap<ElementId, Vec<Want>>);
 
 impl Wants {
+    /// Those of the targets with a bucket, and the few strongest of the rest.
     pub fn of(&self, element: ElementId) -> &[Want] {
-        self.0.get(&element).map_or(&[], Vec::as_slice)
+        let wants = self.0.get(&element).map_or(&[][..], Vec::as_slice);
+        &wants[..wants.len().min(wants.partition_point(|want| want.target_has_bucket) + STRONGEST_WAITING)]
     }
 
     pub fn withdraw(&mut self, id: SuspectId, target: &mut Target) {
@@ -135,8 +157,17 @@ impl Wants {
             asks.extend(lines.map(|line| (line.element, Ask { needs: line.needs, chance, piece_value })));
         }
         asks.sort_by_key(|(element, _)| *element);
+        let (target_chance, target_has_bucket) = (target.chance(), target.bucket().is_some());
         let gather = |same: &[(ElementId, Ask)]| {
-            let mut want = Want { target: id, held: Count::default(), asks: Default::default() };
+            let mut want = Want {
+                target: id,
+                target_chance,
+                target_has_bucket,
+                useful: 0.0,
+                value: 0.0,
+                held: Count::default(),
+                asks: Default::default(),
+            };
             for (_, ask) in same {
                 let kept = &mut want.asks[usize::from(ask.needs != same[0].1.needs)];
                 kept.needs = if kept.needs == 0 { ask.needs } else { kept.needs };
@@ -153,7 +184,7 @@ impl Wants {
         }
         for (element, want) in wants.into_iter().filter(|(_, want)| !want.is_satisfied()) {
             target.filed.push(element);
-            self.0.entry(element).or_default().push(want);
+            want.file_in(self.0.entry(element).or_default());
         }
     }
 
@@ -162,9 +193,10 @@ impl Wants {
         for &(element, probability) in &piece.identity.elements {
             let Some(wants) = self.0.get_mut(&element) else { continue };
             let Some(position) = wants.iter().position(|want| want.target == id) else { continue };
-            wants[position].held.add(probability);
-            if wants[position].is_satisfied() {
-                wants.remove(position);
+            let mut want = wants.remove(position);
+            want.held.add(probability);
+            if !want.is_satisfied() {
+                want.file_in(wants);
             }
         }
     }

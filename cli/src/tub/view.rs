@@ -1,0 +1,160 @@
+//! The controller's answers as text.
+
+use std::collections::BTreeMap;
+
+use setsort_proto::{
+    Clue, Node, Orders, Phase, PieceReason, PlaceStatus, Purpose, SetEvidence, SetProgress, TubStatus,
+};
+
+use crate::{
+    operator::NodeState,
+    text::{ESTIMATE_NOTE, count, list, money, percent, table},
+};
+
+/// In `full`, everything; otherwise what follows from a command.
+pub fn status(status: &TubStatus, node_states: &BTreeMap<Node, NodeState>, full: bool) -> String {
+    let mut parts = vec![headline(status)];
+    if full {
+        parts.extend([places(status), likely_sets(status), habits(status)].into_iter().flatten());
+    }
+    parts.extend(status.orders.as_ref().map(|given| orders(given, status.phase)));
+    parts.extend(packed(status).filter(|_| full || status.phase == Phase::Finished));
+    if parts.iter().any(|part| part.contains('~')) {
+        parts.push(ESTIMATE_NOTE.to_owned());
+    }
+    let all_well = node_states.values().all(|node| node.online && node.health.fault.is_none());
+    parts.extend((full || !all_well).then(|| nodes(node_states)));
+    parts.join("\n\n")
+}
+
+pub fn evidence(evidence: &SetEvidence) -> String {
+    let clues = |heading, clues: &[Clue]| {
+        let rows = clues.iter().map(|Clue { element, needs, seen, sets_with_it, factor }| {
+            let factor = if *factor >= 1.0 { format!("{factor:.1}x") } else { format!("1/{:.1}", 1.0 / factor) };
+            [
+                format!("{:.60}", element.name),
+                element.part.clone(),
+                format!("{seen:.0}"),
+                needs.to_string(),
+                sets_with_it.to_string(),
+                factor,
+            ]
+        });
+        (!clues.is_empty()).then(|| table([heading, "Part", ">Seen", ">Needs", ">In sets", ">Odds"], rows))
+    };
+    let headline =
+        format!("{} {}: {} likely to be in the tub.", evidence.set, evidence.name, percent(evidence.probability));
+    let parts = [
+        Some(headline),
+        clues("Speaks for it", &evidence.speaks_for),
+        clues("Speaks against it", &evidence.speaks_against),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+pub fn reasons(reasons: &[PieceReason]) -> String {
+    let line = |PieceReason { piece, bucket, taken_for, probability, reason }: &PieceReason| {
+        let what = taken_for.as_ref().map(|element| format!(" ({}, {} sure)", element.name, percent(*probability)));
+        format!("Piece {piece}{} went to {bucket}: {reason}.", what.unwrap_or_default())
+    };
+    if reasons.is_empty() {
+        "No piece has come yet.".to_owned()
+    } else {
+        reasons.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn habits(status: &TubStatus) -> Option<String> {
+    let pairs = status.habits.iter().map(|(real, read)| format!("{real} as {read}"));
+    (!status.habits.is_empty()).then(|| format!("The camera often reads part {}. That is allowed for.", list(pairs)))
+}
+
+fn headline(status: &TubStatus) -> String {
+    let TubStatus { pass, fed_this_pass, feeds, in_doubt, .. } = status;
+    let fed = count(fed_this_pass, "piece");
+    let mut line = match status.phase {
+        Phase::NoTub => "No tub yet. Start one with `setsort tub start`.".to_owned(),
+        Phase::Sorting => format!("Pass {pass}: {fed} so far. When the hopper is empty, run `setsort tub end-pass`."),
+        Phase::Stopping => format!("Pass {pass}: the feeder has stopped, and the last pieces are on their way."),
+        Phase::MakingRoom => format!("Pass {pass} is paused after {fed}: a bucket is full."),
+        Phase::AwaitingOperator => format!("Pass {pass} has ended after {fed}."),
+        Phase::Finished => format!(
+            "The tub is finished: {} fed in {}. Whatever is left in the buckets and boxes is bulk.",
+            count(feeds, "piece"),
+            count(pass, "pass"),
+        ),
+    };
+    if *in_doubt > 0 {
+        line += &format!("\n{} cannot be accounted for.", count(in_doubt, "piece"));
+    }
+    line
+}
+
+fn places(status: &TubStatus) -> Option<String> {
+    let row = |PlaceStatus { place, pieces, purpose }: &PlaceStatus| {
+        let [name, complete, gain] = match purpose {
+            Purpose::Free => return None,
+            Purpose::Bulk => ["bulk".to_owned(), String::new(), String::new()],
+            Purpose::Singles => ["single sale".to_owned(), String::new(), String::new()],
+            Purpose::Hold => ["hold".to_owned(), String::new(), String::new()],
+            Purpose::Set(set) => [title(set), percent(set.completeness), money(set.price, set.price_is_estimate)],
+        };
+        Some([place.to_string(), pieces.to_string(), name, complete, gain])
+    };
+    let rows: Vec<_> = status.places.iter().filter_map(row).collect();
+    (!rows.is_empty()).then(|| table(["Place", ">Pieces", "For", ">Complete", ">Price"], rows))
+}
+
+fn likely_sets(status: &TubStatus) -> Option<String> {
+    // Twins share a row, under the likeliest of them.
+    let leads = status.likely_sets.iter().filter(|set| set.one_of.first().is_none_or(|first| *first == set.set));
+    let rows = leads.map(|set| {
+        let mut title = format!("{} {}", set.set, set.name);
+        if !set.one_of.is_empty() {
+            title = format!("one of these: {title}, {}", list(&set.one_of[1..]));
+        } else if !set.same_contents.is_empty() {
+            title += &format!(" (or {})", list(&set.same_contents));
+        }
+        [title, set.copies.to_string(), percent(set.probability_of_any), percent(set.completeness)]
+    });
+    (!status.likely_sets.is_empty()).then(|| table(["Likely set", ">Copies", ">Probability", ">Of its pieces"], rows))
+}
+
+fn packed(status: &TubStatus) -> Option<String> {
+    let rows =
+        status.packed.iter().map(|set| [title(set), percent(set.completeness), money(set.gain, set.price_is_estimate)]);
+    (!status.packed.is_empty()).then(|| table(["Packed", ">Complete", ">Gain"], rows))
+}
+
+fn orders(orders: &Orders, phase: Phase) -> String {
+    let packs = orders.pack.iter().map(|pack| {
+        let (complete, gain) = (percent(pack.set.completeness), money(pack.set.gain, pack.set.price_is_estimate));
+        format!("Pack {} as {}: {complete} complete, gain {gain}.", list(&pack.from), title(&pack.set))
+    });
+    let bulk = (!orders.bulk.is_empty()).then(|| format!("Empty {} into bulk.", list(&orders.bulk)));
+    let shelves =
+        orders.shelve.iter().map(|shelve| format!("Empty {} into box {}, and shelve it.", shelve.bucket, shelve.label));
+    let singles =
+        (!orders.singles.is_empty()).then(|| format!("Set {} aside, to sell piece by piece.", list(&orders.singles)));
+    let hopper = orders.hopper_is_bulk.then(|| "Empty the hopper into bulk: nothing more in it is wanted.".to_owned());
+    let last = match &orders.feed[..] {
+        [] => (phase != Phase::MakingRoom).then(|| "Everything else is bulk.".to_owned()),
+        places => Some(format!("Pour {} into the hopper.", list(places))),
+    };
+    let steps = packs.chain(singles).chain(bulk).chain(hopper).chain(shelves).chain(last);
+    let steps = steps.chain(["Run `setsort tub confirm`.".to_owned()]);
+    steps.enumerate().map(|(index, step)| format!("{:>2}. {step}", index + 1)).collect::<Vec<_>>().join("\n")
+}
+
+fn nodes(nodes: &BTreeMap<Node, NodeState>) -> String {
+    let rows = nodes.iter().map(|(node, NodeState { online, health })| {
+        let state = if *online { health.fault.as_deref().unwrap_or("online") } else { "offline" };
+        let problems = health.problems.iter().map(|(name, times)| format!("{}: {times}", name.replace('_', " ")));
+        [node.to_string(), state.to_owned(), list(problems)]
+    });
+    table(["Node", "State", "Problems"], rows)
+}
+
+fn title(set: &SetProgress) -> String {
+    format!("{} {}{}", set.set, set.name, if set.from_loose_pieces { " (made from loose pieces)" } else { "" })
+}

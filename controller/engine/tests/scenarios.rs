@@ -1,0 +1,190 @@
+//! Small catalogues built for one question each.
+
+mod common;
+
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
+
+use common::{catalog_of, knowledge_of, sure};
+use setsort_catalog::{PartPrices, Popularity, Prices, SetId};
+use setsort_engine::{Economics, Knowledge, Tub};
+use setsort_proto::{Bucket, Hints, Layout, NewTub, Orders, Place, Reading};
+
+/// `sets`, followed by enough unrelated ones of 50 pieces that none is likely beforehand.
+fn among_others(sets: &[Vec<u32>]) -> Vec<Vec<u32>> {
+    sets.iter().cloned().chain((0..300).map(|set| parts(1000 + 50 * set..1050 + 50 * set))).collect()
+}
+
+fn parts(range: Range<u32>) -> Vec<u32> {
+    range.collect()
+}
+
+fn start(knowledge: impl Into<Arc<Knowledge>>, buckets: u16, pieces: usize, max_passes: u32) -> Tub {
+    let told = NewTub { pieces: Some(pieces as u32), max_passes: Some(max_passes), ..NewTub::default() };
+    Tub::new(knowledge.into(), Layout::plain(buckets), &told).unwrap()
+}
+
+/// A fixed, thorough shuffle.
+fn mixed(pieces: Vec<u32>) -> Vec<u32> {
+    let mut numbered: Vec<_> = (1_u32..).zip(pieces).collect();
+    numbered.sort_by_key(|(index, _)| index.wrapping_mul(0x9E37_79B9));
+    numbered.into_iter().map(|(_, part)| part).collect()
+}
+
+fn feed(tub: &mut Tub, pieces: &[u32]) -> Vec<Bucket> {
+    pieces.iter().map(|&part| tub.route(&sure(part)).bucket).collect()
+}
+
+/// Every pass's orders. Only buckets are fed again.
+fn sort(tub: &mut Tub, mut pieces: Vec<u32>) -> Vec<Orders> {
+    let (mut buckets, mut all_orders) = (BTreeMap::<Place, Vec<u32>>::new(), Vec::new());
+    while !tub.is_finished() {
+        for (bucket, part) in feed(tub, &pieces).into_iter().zip(&pieces) {
+            buckets.entry(Place::Bucket(bucket)).or_default().push(*part);
+        }
+        let orders = tub.end_pass();
+        pieces = orders.feed.iter().flat_map(|place| buckets.remove(place).unwrap()).collect();
+        all_orders.push(orders);
+    }
+    all_orders
+}
+
+fn packed(orders: &[Orders]) -> Vec<(&str, bool)> {
+    orders
+        .iter()
+        .flat_map(|orders| &orders.pack)
+        .map(|pack| (pack.set.set.as_str(), pack.set.from_loose_pieces))
+        .collect()
+}
+
+#[test]
+fn near_twins_are_one_of_these_until_a_piece_tells_them_apart() {
+    let twins = [[parts(0..60), parts(60..63)].concat(), [parts(0..60), parts(70..73)].concat()];
+    let mut tub = start(knowledge_of(&among_others(&twins), &[]), 8, 63, 3);
+    feed(&mut tub, &parts(0..20));
+    tub.settle();
+    let first = &tub.likely_sets(1)[0];
+    assert_eq!(first.one_of, ["0-1", "1-1"]);
+    assert!((first.probability - 0.5).abs() < 0.05 && first.probability_of_any > 0.95, "{first:?}");
+
+    feed(&mut tub, &[70, 71]);
+    tub.settle();
+    let first = &tub.likely_sets(1)[0];
+    assert!(first.set == "1-1" && first.probability > 0.95 && first.one_of.is_empty(), "{first:?}");
+}
+
+#[test]
+fn copies_are_counted_and_an_incomplete_set_is_measured() {
+    let pieces = mixed([parts(0..100), parts(0..100), parts(100..170)].concat());
+    let mut tub = start(knowledge_of(&among_others(&[parts(0..100), parts(100..200)]), &[]), 8, pieces.len(), 1);
+    feed(&mut tub, &pieces);
+    tub.end_pass();
+    let found: Vec<_> = tub
+        .likely_sets(2)
+        .into_iter()
+        .map(|set| (set.set, set.copies, (20.0 * set.completeness).round() * 5.0))
+        .collect();
+    assert_eq!(found, [("0-1".to_owned(), 2, 100.0), ("1-1".to_owned(), 1, 70.0)]);
+}
+
+#[test]
+fn one_set_is_not_taken_for_two_halves_when_the_weight_is_far_too_high() {
+    let pieces = mixed([parts(0..150), parts(0..150), parts(0..150)].concat());
+    let mut tub = start(knowledge_of(&among_others(std::slice::from_ref(&pieces)), &[60.0]), 8, 6 * pieces.len(), 3);
+    assert_eq!(packed(&sort(&mut tub, pieces)), [("0-1", false)]);
+    assert_eq!(tub.likely_sets(1)[0].copies, 1);
+}
+
+#[test]
+fn a_dear_doubtful_set_gets_the_piece_that_a_cheap_sure_one_also_needs() {
+    let sets = among_others(&[[parts(0..60), vec![500]].concat(), [parts(100..160), vec![500]].concat()]);
+    let winner = |prices: [f32; 2]| {
+        let mut tub = start(knowledge_of(&sets, &prices), 24, 600, 1);
+        let cheap_bucket = *feed(&mut tub, &parts(0..6)).last().unwrap();
+        feed(&mut tub, &parts(100..101));
+        let likely = tub.likely_sets(2);
+        assert!(likely[0].set == "0-1" && likely.get(1).is_none_or(|other| other.probability < likely[0].probability));
+        if tub.route(&sure(500)).bucket == cheap_bucket { "sure" } else { "doubtful" }
+    };
+    assert_eq!([winner([10.0, 10.0]), winner([10.0, 500.0])], ["sure", "doubtful"]);
+}
+
+#[test]
+fn a_dear_piece_that_no_set_needs_is_sold_by_itself() {
+    let mut knowledge = knowledge_of(&among_others(&[parts(0..60)]), &[]);
+    let prices = [("59", 8.0), ("1000", 8.0), ("2000", 0.3), ("fig-1", 8.0)];
+    knowledge.part_prices =
+        PartPrices::new(&knowledge.catalog, prices.map(|(part, price)| ((part.to_owned(), None), price)));
+    let mut tub = start(knowledge, 8, 64, 3);
+    let buckets = feed(&mut tub, &[parts(0..60), vec![1000, 2000]].concat());
+    let figure = tub.route(&Reading { parts: vec![("fig-1".into(), 0.9)], ..Reading::default() });
+    let [.., of_set, needed, dear, cheap] = buckets[..] else { unreachable!() };
+    assert_eq!((needed, figure.bucket, figure.unknown), (of_set, dear, None));
+    assert!(dear != of_set && dear != cheap);
+    assert_eq!(tub.end_pass().singles, [Place::Bucket(dear)]);
+}
+
+#[test]
+fn a_set_that_leftovers_can_make_is_offered_as_such_when_it_pays() {
+    // Three half sets, too incomplete to sell, hold all the pieces of a fourth.
+    let made = [parts(0..10), parts(100..110), parts(200..210)].concat();
+    let sets = among_others(&[parts(0..100), parts(100..200), parts(200..300), made]);
+    let pieces = mixed([parts(0..50), parts(100..150), parts(200..250)].concat());
+    let sorted =
+        |price| sort(&mut start(knowledge_of(&sets, &[10.0, 10.0, 10.0, price]), 8, pieces.len(), 4), pieces.clone());
+    assert_eq!(packed(&sorted(40.0)), [("3-1", true)]);
+    assert_eq!((packed(&sorted(2.5)).len(), sorted(2.5).len()), (0, 1));
+}
+
+#[test]
+fn popularity_and_hints_tip_the_balance_but_the_pieces_overrule_them() {
+    let catalog = Arc::new(catalog_of(&among_others(&[parts(0..60), [parts(0..50), parts(70..80)].concat()])));
+    let popular = Popularity::new(
+        &catalog,
+        &catalog.set_ids().map(|set| (set, if set == SetId(1) { 50.0 } else { 5.0 })).collect(),
+    );
+    for (popularity, sets) in [(Some(&popular), vec![]), (None, vec!["1".to_owned()])] {
+        let knowledge = Knowledge::new(catalog.clone(), Prices::new(&catalog, []), Economics::default(), popularity);
+        let told = NewTub { pieces: Some(60), hints: Hints { sets, ..Hints::default() }, ..NewTub::default() };
+        let mut tub = Tub::new(knowledge.into(), Layout::plain(8), &told).unwrap();
+        for (pieces, expected) in [(parts(0..10), "1-1"), (parts(10..60), "0-1")] {
+            feed(&mut tub, &pieces);
+            tub.settle();
+            let first = &tub.likely_sets(1)[0];
+            assert!(first.set == expected && first.probability > 0.8, "{first:?}");
+        }
+    }
+}
+
+#[test]
+fn a_habit_is_learnt_from_one_tub_and_spares_the_next() {
+    let sets = among_others(&[
+        [parts(0..100), vec![500; 40]].concat(),
+        [parts(100..200), vec![500; 8]].concat(),
+        [parts(300..360), vec![501]].concat(),
+    ]);
+    let knowledge = Arc::new(knowledge_of(&sets, &[]));
+    let mut first = start(knowledge.clone(), 8, 140, 1);
+    feed(&mut first, &mixed([parts(0..100), vec![500; 28], vec![501; 12]].concat()));
+    assert_eq!(first.habits(), [("500".to_owned(), "501".to_owned())]);
+
+    let mut second = start(knowledge, 8, 108, 1);
+    second.inherit(first);
+    let buckets = feed(&mut second, &[parts(100..150), vec![500, 501]].concat());
+    assert_eq!(buckets[50], buckets[51]);
+}
+
+#[test]
+fn a_set_is_explained_by_its_rarest_pieces_and_a_piece_by_its_set() {
+    let mut sets = among_others(&[parts(0..60), [parts(0..30), parts(100..130)].concat()]);
+    sets.iter_mut().skip(2).for_each(|set| set.extend(1..30));
+    let mut tub = start(knowledge_of(&sets, &[]), 8, 60, 1);
+    feed(&mut tub, &mixed(parts(0..60)));
+    tub.end_pass();
+    let (there, absent) = (tub.explain_set("0").unwrap(), tub.explain_set("1-1").unwrap());
+    let part = |clue: &setsort_proto::Clue| clue.element.part.parse::<u32>().unwrap();
+    assert!(there.probability > 0.99 && there.speaks_against.is_empty());
+    assert!(there.speaks_for.len() == 12 && there.speaks_for.iter().all(|clue| clue.sets_with_it <= 2), "{there:?}");
+    assert!(absent.probability < 0.01 && absent.speaks_against.iter().all(|clue| part(clue) >= 100 || clue.seen > 0.9));
+    assert!(tub.explain_piece(59).unwrap().reason.starts_with("0-1  needs it"));
+    assert_eq!(tub.explain_piece(60), None);
+}
