@@ -63,7 +63,7 @@ fn near_twins_are_one_of_these_until_a_piece_tells_them_apart() {
     feed(&mut tub, &parts(0..20));
     tub.settle();
     let first = &tub.likely_sets(1)[0];
-    assert_eq!(first.one_of, ["0-1", "1-1"]);
+    assert!(first.one_of == ["0-1", "1-1"] || first.one_of == ["1-1", "0-1"], "{first:?}");
     assert!((first.probability - 0.5).abs() < 0.05 && first.probability_of_any > 0.95, "{first:?}");
 
     feed(&mut tub, &[70, 71]);

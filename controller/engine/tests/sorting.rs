@@ -170,3 +170,12 @@ proptest! {
         prop_assert!(tub.is_finished());
     }
 }
+
+#[test]
+fn a_heap_of_scraps_is_not_taken_for_a_huge_tub_of_whole_sets() {
+    for seed in 0..3 {
+        let mut workshop = workshop(Recipe { loose_pieces: 8000, ..Recipe::household(0) }, Faults::USUAL, seed);
+        let claims = workshop.claims(&[1.0]).unwrap();
+        assert!(claims.iter().filter(|claim| claim.0 > 0.9).count() <= 1, "{claims:?}");
+    }
+}

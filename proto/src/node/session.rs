@@ -159,7 +159,6 @@ impl Connection {
                     Some(Incoming::Connected)
                 }
                 Ok(Event::Incoming(Packet::Publish(publish))) if !sender.is_closed() => self.receive(publish),
-                // The broker hangs up once it has read everything. Hanging up first could lose the last messages.
                 Ok(Event::Outgoing(Outgoing::Disconnect)) => {
                     leaving = true;
                     None
@@ -175,6 +174,10 @@ impl Connection {
                     None
                 }
             };
+            // Hanging up before the last messages are acknowledged could lose them.
+            if leaving && events.state.inflight() == 0 {
+                return;
+            }
             if let Some(incoming) = incoming {
                 sender.send(incoming).await.ok();
             }

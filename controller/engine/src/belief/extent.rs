@@ -3,15 +3,16 @@
 
 use libm::{expf, logf};
 
-use super::levels::{LEVELS, USUAL, completeness};
+use super::levels::{LEVELS, PRESENT, USUAL, completeness};
 
 const GRID: usize = 96;
 pub(super) const QUANTILES: usize = 7;
 /// Spreads of the logarithm of the size: a usual guess, the odd bad one, and none.
 const GUESS_SPREAD: f32 = 0.16;
 const BAD_GUESS_SPREAD: f32 = 0.7;
-const BAD_GUESS_CHANCE: f32 = 0.15;
+const BAD_GUESS_CHANCE: f32 = 0.3;
 const UNGUESSED_SPREAD: f32 = 1.2;
+const ONLY_SCRAPS_ODDS: f32 = 0.2;
 const LARGEST: f32 = 2.0 * crate::MAX_PIECES as f32;
 const UNGUESSED_SIZE: f32 = 6000.0;
 
@@ -62,7 +63,9 @@ impl Extent {
         }
         let reach = (3.0 * logf(self.sizes[QUANTILES - 1] / self.sizes[0])).max(if fed > 1.0 { 1.0 } else { 3.0 });
         let centre = logf(self.size().max(fed));
-        let low = (centre - reach).max(logf(fed));
+        // The grid keeps the guess in view, so that an early mistake can be undone.
+        let low =
+            (centre - reach).min(self.guess.map_or(centre, |guess| logf(guess) - 3.0 * GUESS_SPREAD)).max(logf(fed));
         let step = ((centre + reach).min(logf(LARGEST.max(2.0 * fed))) - low) / GRID as f32;
         let log_read = logf(read);
         let log_size = |point: f32| low + step * point;
@@ -71,22 +74,31 @@ impl Extent {
             let width = logf(completeness(level, 0.0) / completeness(level, 1.0));
             (logf(completeness(level, 0.5)), (width * width + step * step) / 4.0)
         });
-        let mut weights: [f32; GRID] = std::array::from_fn(|point| self.prior(log_size(point as f32 + 0.5)));
+        // For each size: that the tub is a usual one, and that it holds only scraps. Without the second, a heap of
+        // scraps would pass for the first few pieces of a huge tub of whole sets.
+        let mut weights: [[f32; 2]; GRID] = std::array::from_fn(|point| {
+            [1.0, ONLY_SCRAPS_ODDS].map(|odds| odds * self.prior(log_size(point as f32 + 0.5)))
+        });
         for witness in witnesses {
             let spreads = levels.map(|(_, variance)| (witness.variance + variance).sqrt());
-            for (point, weight) in weights.iter_mut().enumerate().filter(|(_, weight)| **weight > 0.0) {
+            for (point, weights) in weights.iter_mut().enumerate().filter(|(_, weights)| **weights != [0.0; 2]) {
                 let log_share = log_read - log_size(point as f32 + 0.5);
-                let log_completeness = witness.log_shown - log_share;
-                let fits =
-                    (0..LEVELS).map(|level| USUAL[level] * bell(log_completeness - levels[level].0, spreads[level]));
-                // The floor allows for two copies of a set taken for one.
-                *weight *= 0.01 + fits.sum::<f32>() / heard(witness.size * expf(log_share));
+                let (whole, mut fits, mut heard) = (witness.size * expf(log_share), 0.0, 1e-3);
+                for level in (0..LEVELS).rev() {
+                    fits += USUAL[level] * bell(witness.log_shown - log_share - levels[level].0, spreads[level]);
+                    heard += USUAL[level] * is_heard(whole * completeness(level, 0.5));
+                    // The floor allows for a false witness, or two copies of a set taken for one.
+                    if level == PRESENT || level == 0 {
+                        weights[usize::from(level == PRESENT)] *= 0.04 + fits / heard;
+                    }
+                }
             }
-            let largest = weights.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-            weights
-                .iter_mut()
-                .for_each(|weight| *weight = if *weight < 1e-9 * largest { 0.0 } else { *weight / largest });
+            let largest = weights.as_flattened().iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+            for weight in weights.as_flattened_mut() {
+                *weight = if *weight < 1e-12 * largest { 0.0 } else { *weight / largest };
+            }
         }
+        let weights = weights.map(|[usual, only_scraps]| usual + only_scraps);
 
         let total: f32 = weights.iter().sum();
         let (mut point, mut below) = (0, 0.0);
@@ -107,14 +119,11 @@ impl Extent {
     }
 }
 
-/// The chance that a set is a witness, if it would have shown `whole` pieces had it been whole. Without this, the
-/// sets that happened to show most would make the tub seem smaller than it is.
-fn heard(whole: f32) -> f32 {
-    let at = |level: usize| {
-        let shown = whole * completeness(level, 0.5);
-        USUAL[level] * shown * shown * shown / (shown * shown * shown + HEARD_AT * HEARD_AT * HEARD_AT)
-    };
-    0.01 + (0..LEVELS).map(at).sum::<f32>()
+/// The chance that a set expected to have shown this many pieces is a witness. Without allowing for it, the sets
+/// that happened to show most would make the tub seem smaller than it is.
+fn is_heard(shown: f32) -> f32 {
+    let cube = |x: f32| x * x * x;
+    cube(shown) / (cube(shown) + cube(HEARD_AT))
 }
 
 fn bell(distance: f32, spread: f32) -> f32 {

@@ -45,7 +45,6 @@ use crate::{
 
 /// More sets than this add little to the estimate of the tub's size.
 const MAX_WITNESSES: usize = 24;
-const CAUTIOUS_QUANTILE: usize = 5;
 const CLOSING_ROUNDS: usize = 3;
 
 #[derive(Debug)]
@@ -138,7 +137,7 @@ impl Belief {
     /// The share of the tub that has gone by. It errs low, since giving up on sets too early costs more than too late.
     pub fn progress(&self) -> f32 {
         let shares = self.extent.shares(self.evidence.fed() as f32);
-        shares[CAUTIOUS_QUANTILE]
+        shares[shares.len() - 2]
     }
 
     /// The share of pieces that the camera identifies.
@@ -184,7 +183,10 @@ impl Belief {
     fn learn(&mut self) {
         let (fed, now) = (self.evidence.fed() as f32, self.evidence.now() as f32);
         // Two copies of a set can share their pieces in any way, so neither says how much of the tub has gone by.
-        let is_single = |set| self.members[&set].len() == 1;
+        let is_single = |set| {
+            let leads = self.members[&set].iter().map(|id| self.suspects[id].lead());
+            leads.filter(|lead| lead.set == set && lead.probability > 0.5).count() <= 1
+        };
         let sure = self.suspects.values().filter(|suspect| suspect.existence() > 0.9 && is_single(suspect.lead().set));
         let mut witnesses: Vec<_> = sure.filter_map(|suspect| witness(self.knowledge(), suspect, now)).collect();
         witnesses.sort_by(|a, b| b.size.total_cmp(&a.size));

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use setsort_catalog::SetId;
 
-use super::{Belief, SuspectId, search::PROPOSED};
+use super::{Belief, Suspect, SuspectId, search::PROPOSED};
 
 /// The work that each piece earns, and the most that may be saved up for a burst.
 const WORK_PER_PIECE: usize = 14_000;
@@ -16,6 +16,8 @@ const EARLY_WORK_PER_PIECE: usize = 70_000;
 const SETS_IN_TURN: usize = 300;
 const ELEMENTS_IN_TURN: usize = 3;
 const SUSPECTS_IN_TURN: usize = 8;
+/// How much longer a scrap waits for its review.
+const PATIENCE_OF_SCRAPS: f32 = 3.0;
 const FEW_HOLDERS: usize = 60;
 /// How many other suspects are regrouped with one.
 const COMPANY_IN_PASS: usize = 1;
@@ -186,7 +188,7 @@ impl Belief {
                 let pieces = suspect.lead().pieces();
                 let telling = if weight < 0.9 && expected < 0.9 * count { 1.0 + pieces } else { 1.0 };
                 suspect.schedule.news += probability * telling / (1.0 + expected - weight);
-                if suspect.schedule.news >= 0.3 + 0.15 * pieces {
+                if suspect.schedule.news >= (0.3 + 0.15 * pieces) * patience(suspect) {
                     self.queue_review(id);
                 }
             }
@@ -224,7 +226,7 @@ impl Belief {
 
         let now = self.evidence.now() as f32;
         let turn: Vec<_> = (self.suspects.range(SuspectId(self.agenda.next_suspect)..).take(SUSPECTS_IN_TURN))
-            .map(|(&id, suspect)| (id, now > 1.15 * suspect.schedule.reviewed_at + 8.0))
+            .map(|(&id, suspect)| (id, now > (1.0 + 0.15 * patience(suspect)) * suspect.schedule.reviewed_at + 8.0))
             .collect();
         self.agenda.next_suspect = turn.get(SUSPECTS_IN_TURN - 1).map_or(0, |(id, _)| id.0 + 1);
         turn.into_iter().filter(|(_, due)| *due).for_each(|(id, _)| self.queue_review(id));
@@ -254,4 +256,8 @@ impl Belief {
         }
         self.agenda.proposals.extend(promising.map(|(_, set)| set));
     }
+}
+
+fn patience(suspect: &Suspect) -> f32 {
+    if suspect.lead().is_scrap() { PATIENCE_OF_SCRAPS } else { 1.0 }
 }

@@ -19,7 +19,9 @@ const MARGIN: f32 = 3.0;
 
 impl Belief {
     pub(super) fn is_plain(&self, id: SuspectId) -> bool {
-        let Some(lead) = self.suspects.get(&id).map(Suspect::lead).filter(|lead| lead.pieces() >= LEAST_PIECES) else {
+        let Some(lead) =
+            self.suspects.get(&id).map(Suspect::lead).filter(|lead| lead.pieces() >= LEAST_PIECES && !lead.is_scrap())
+        else {
             return false;
         };
         let lines = self.knowledge().catalog.set(lead.set).lines.iter().zip(&lead.fit.line_ratios);

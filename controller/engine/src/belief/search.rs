@@ -13,11 +13,12 @@ use super::{
 /// Log-odds at which a set becomes a suspect, and a little lower ones at which the screen proposes it.
 const ADMITTED: f32 = -3.5;
 pub(super) const PROPOSED: f32 = -4.0;
+const COPY_ADMITTED: f32 = -1.0;
 const LEAST_EXISTENCE: f32 = 0.015;
 /// A set that belongs to a suspect this sure may belong to a second: there may be two copies, or two near twins.
 const SURE: f32 = 0.9;
 /// The chance that a set in the tub is there twice.
-const COPY_CHANCE: f32 = 0.03;
+const COPY_CHANCE: f32 = 0.01;
 /// The odds that the operator is right about a set.
 const HINT_ODDS: f32 = 3.0;
 /// A plain suspect is regrouped whenever its pieces have grown by this factor.
@@ -62,7 +63,7 @@ impl Belief {
             return;
         };
         let mut copy = Alternative::new(lead.set, lead.pace);
-        if self.test(&mut copy) >= ADMITTED {
+        if self.test(&mut copy) >= COPY_ADMITTED {
             self.suspect(copy);
             self.queue_review(id);
         }

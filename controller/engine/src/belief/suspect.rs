@@ -63,6 +63,11 @@ impl Alternative {
         self.fit.pieces.mean
     }
 
+    /// Only a small part of the set can be there, so it matters little which set it is.
+    pub(super) fn is_scrap(&self) -> bool {
+        self.completeness.enough < 0.03
+    }
+
     /// That the set itself went into the tub, not just a scrap of it.
     pub fn present(&self) -> f32 {
         self.probability * self.completeness.enough

@@ -16,6 +16,8 @@ const MOST_TRIED: usize = 400;
 const FEEDS: f32 = 1.5;
 /// Some of its pieces will be misread, or taken by the tub's own sets.
 const FOUND_AGAIN: f32 = 0.97;
+/// In multiples of the price of machine time. The rig could be sorting the next tub instead.
+const LEAST_RETURN: f32 = 2.5;
 
 impl Sorter {
     /// Adds them as targets of the lowest priority. Whether their pieces are worth feeding is decided with the rest.
@@ -59,11 +61,12 @@ impl Sorter {
         }
     }
 
-    /// What the tub's own sets earn for each piece fed, or the price of machine time if that is more. A set that
+    /// What the tub's own sets earn for each piece fed, or a fair return on machine time if that is more. A set that
     /// earns less would lower the money per machine hour.
     pub(super) fn gain_per_feed(&self) -> f32 {
         let own = self.targets.values().filter(|target| !target.from_loose_pieces);
-        (own.map(Target::gain).sum::<f32>() / self.feeds().max(1) as f32).max(self.knowledge.economics.cost_per_feed)
+        (own.map(Target::gain).sum::<f32>() / self.feeds().max(1) as f32)
+            .max(LEAST_RETURN * self.knowledge.economics.cost_per_feed)
     }
 
     /// How many of each element lie in no target's place, beyond what the targets lack.
