@@ -118,10 +118,13 @@ impl Background {
         let all_sets = self.year_weights.iter().sum::<f32>().max(1e-9);
         let boost = |year: usize| {
             let (mut found, mut usual) = (0.0, 0.01);
-            for near in year.saturating_sub(ERA_REACH_YEARS)..years.len().min(year + ERA_REACH_YEARS + 1) {
+            let all_years = found_by_year.iter().zip(&self.year_weights).enumerate();
+            for (near, (found_then, weight)) in
+                all_years.take(year + ERA_REACH_YEARS + 1).skip(year.saturating_sub(ERA_REACH_YEARS))
+            {
                 let closeness = 1.0 - near.abs_diff(year) as f32 / (ERA_REACH_YEARS + 1) as f32;
-                found += closeness * found_by_year[near];
-                usual += closeness * self.year_weights[near] / all_sets;
+                found += closeness * found_then;
+                usual += closeness * weight / all_sets;
             }
             ERA_PRIOR_SETS + found / usual
         };
