@@ -105,7 +105,9 @@ impl Belief {
         let mut proposals: Vec<_> = self.knowledge().catalog.set_ids().filter_map(|set| self.promise(set)).collect();
         proposals.sort_by(|a, b| a.0.total_cmp(&b.0));
         self.agenda.proposals = proposals.into_iter().map(|(_, set)| set).collect();
-        while self.step() {}
+        // Suspects can take turns to displace each other, so this too has a budget.
+        let work_limit = self.work + MOST_SAVED + EARLY_WORK_PER_PIECE * self.suspects.len().max(EARLY_PIECES);
+        while self.work < work_limit && self.step() {}
     }
 
     pub(super) fn review_all(&mut self, seek_rivals: bool) {

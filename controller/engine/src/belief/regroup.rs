@@ -142,6 +142,7 @@ impl Belief {
         };
         let mut suspect = Suspect { alternatives: vec![best], ..Suspect::default() };
         self.weigh(&mut suspect, &[log_odds]);
+        suspect.schedule.regrouped_at = suspect.lead().pieces();
         self.put_in(id, suspect);
         log_odds
     }
