@@ -31,7 +31,7 @@ pub struct Row {
     input: &'static str,
     buckets_24: Totals,
     buckets_8: Totals,
-    /// With 8 buckets.
+    /// With 4 buckets, so that most sets must be passed over.
     one_pass: Totals,
 }
 
@@ -57,7 +57,7 @@ pub(super) fn run(bench: &Bench) -> Result<Report<Row>> {
     let know = |prices, popularity| Arc::new(Knowledge::new(catalog.clone(), prices, economics.clone(), popularity));
     let (unpriced, unranked) =
         (know(one_price_per_piece(catalog, prices), bench.popularity.as_ref()), know(prices.clone(), None));
-    let rigs = [(24, None), (8, None), (8, Some(1))];
+    let rigs = [(24, None), (8, None), (4, Some(1))];
     let cases: Vec<_> = changes.iter().flat_map(|(_, change)| rigs.map(|rig| (*change, rig))).collect();
     let recipe = Recipe { favourite_share: 0.7, ..Recipe::household(15) };
     let scores = bench.try_all(&cases, |&(change, (buckets, max_passes)), seed| {
@@ -82,7 +82,7 @@ pub(super) fn run(bench: &Bench) -> Result<Report<Row>> {
         let cell = |totals: Totals| format!("{:.3} / {:.3}", totals.value, totals.r#yield);
         [row.input.to_owned(), cell(row.buckets_24), cell(row.buckets_8), format!("{:.3}", row.one_pass.value)]
     });
-    let text = table(["Value / yield", ">24 buckets", ">8 buckets", ">8 buckets, one pass"], lines);
+    let text = table(["Value / yield", ">24 buckets", ">8 buckets", ">4 buckets, one pass"], lines);
     Ok(Report { text, rows })
 }
 
