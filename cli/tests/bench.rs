@@ -6,7 +6,7 @@ use serde_json::Value;
 #[test]
 fn setsort_earns_more_per_machine_hour_than_either_rival() {
     let home = tempfile::tempdir().unwrap();
-    let arguments = ["bench", "value", "--made-up", "1000", "--tubs", "1", "--json", "--svg", "value.svg"];
+    let arguments = ["bench", "value", "--made-up", "6000", "--tubs", "1", "--json", "--svg", "value.svg"];
     let rows: Vec<Value> =
         serde_json::from_str(&stdout(&setsort(home.path()).args(arguments).output().unwrap())).unwrap();
     assert_eq!(rows.len(), 18);

@@ -175,7 +175,11 @@ proptest! {
 fn a_heap_of_scraps_is_not_taken_for_a_huge_tub_of_whole_sets() {
     for seed in 0..3 {
         let mut workshop = workshop(Recipe { loose_pieces: 8000, ..Recipe::household(0) }, Faults::USUAL, seed);
-        let claims = workshop.claims(&[1.0]).unwrap();
-        assert!(claims.iter().filter(|claim| claim.0 > 0.9).count() <= 1, "{claims:?}");
+        let mut tub = Tub::new(KNOWLEDGE.clone(), Layout::plain(24), &workshop.weigh()).unwrap();
+        while let Some((_, reading)) = workshop.feed() {
+            tub.route(&reading);
+        }
+        tub.settle();
+        assert!((8000..11_000).contains(&tub.size()), "{} pieces", tub.size());
     }
 }
