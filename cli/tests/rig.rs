@@ -84,7 +84,8 @@ impl Shop {
     }
 
     fn publish(&self, topic: &str, payload: Vec<u8>) {
-        let mut options = rumqttc::MqttOptions::new(&self.name, &self.address.host, self.address.port);
+        let mut options =
+            rumqttc::MqttOptions::new(process::new_run_id().0.to_string(), &self.address.host, self.address.port);
         options.set_max_packet_size(1 << 20, 1 << 20);
         let (client, mut connection) = rumqttc::Client::new(options, 1);
         client.publish(format!("setsort/{}/{topic}", self.name), rumqttc::QoS::AtLeastOnce, false, payload).unwrap();
