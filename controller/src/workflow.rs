@@ -115,7 +115,11 @@ impl Workflow {
             Stage::Sorting | Stage::Stopping(Stop::ForRoom | Stop::EndOfPass) => {
                 self.stage = Stage::Stopping(if finish { Stop::EndOfTub } else { Stop::EndOfPass });
             }
-            Stage::AwaitingOperator(pause) if finish => pause.finish(),
+            Stage::AwaitingOperator(pause) if finish => {
+                if let Some(orders) = pause.final_orders.take() {
+                    pause.orders = orders;
+                }
+            }
             _ => {}
         }
     }
@@ -124,13 +128,12 @@ impl Workflow {
     pub fn give_orders(&mut self) {
         let Stage::Stopping(stop) = self.stage else { return };
         let purposes = self.tub.purposes();
-        let final_orders = (stop != Stop::ForRoom).then(|| self.tub.final_orders());
-        let orders = if stop == Stop::ForRoom { self.tub.make_room() } else { self.tub.end_pass() };
-        let mut pause = Pause { stop, orders, final_orders, purposes };
-        if stop == Stop::EndOfTub {
-            pause.finish();
-        }
-        self.stage = Stage::AwaitingOperator(Box::new(pause));
+        let (final_orders, orders) = match stop {
+            Stop::ForRoom => (None, self.tub.make_room()),
+            Stop::EndOfPass => (Some(self.tub.final_orders()), self.tub.end_pass()),
+            Stop::EndOfTub => (None, self.tub.final_orders()),
+        };
+        self.stage = Stage::AwaitingOperator(Box::new(Pause { stop, orders, final_orders, purposes }));
     }
 
     pub fn confirm(&mut self) {
@@ -165,11 +168,5 @@ impl Workflow {
             tub_size: self.tub.size(),
             habits: self.tub.habits(),
         }
-    }
-}
-
-impl Pause {
-    fn finish(&mut self) {
-        self.final_orders.take().into_iter().for_each(|orders| self.orders = orders);
     }
 }
