@@ -12,7 +12,7 @@ use setsort_actuator::{
     board::{Board, Job},
     settings::Section,
 };
-use setsort_catalog::{Catalog, PartPrices, Prices};
+use setsort_catalog::{Catalog, PartPrices, Prices, lots::Lots};
 use setsort_controller::ledger::{Fact, Ledger};
 use setsort_proto::{
     Message, Pose, Reading, Topic,
@@ -23,10 +23,17 @@ use setsort_proto::{
     },
 };
 use setsort_sim::{Blueprint, BoardKind, Rig};
+use setsort_vision_bridge::{
+    camera::{self, Optics},
+    classifier::Reply,
+    source::mjpeg,
+};
 
 const CRC: Crc<u32> = Crc::<u32>::new(&CRC_32_ISO_HDLC);
 static CATALOG: LazyLock<Arc<Catalog>> = LazyLock::new(|| setsort_sim::made_up_catalog(100).catalog.into());
 static FILE: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::new().unwrap());
+
+static XML: LazyLock<tempfile::NamedTempFile> = LazyLock::new(|| tempfile::NamedTempFile::with_suffix(".xml").unwrap());
 
 fn section(text: &str) -> Option<Section> {
     Section::load(&Settings::parse(text, Path::new("fuzz")).ok()?).ok()
@@ -73,7 +80,7 @@ fn firmware(input: &[u8]) {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let &[decoder, detail, ref input @ ..] = data else { return };
-    match decoder % 11 {
+    match decoder % 14 {
         0 => drop(Topic::all().nth(detail.into()).map(|topic| Message::decode(topic, input))),
         1 => drop(lines::parse::<Guesses>(input).and_then(Reading::try_from)),
         2 => Reader::new(input).map_while(Result::ok).for_each(|record| drop(record.incoming())),
@@ -86,6 +93,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             &[b"setsort catalogue\n\x01", &CRC.checksum(input).to_le_bytes()[..], input].concat(),
         ))),
         7 => firmware(input),
+        11 => drop(mjpeg::next_frame(&mut &input[..]).map(|_| camera::decode(input).map(|photo| Optics::default().look(&photo)))),
+        12 => drop(serde_json::from_slice::<Reply>(input).map(|reply| reply.reading(Default::default(), &Default::default()))),
+        13 => drop(std::fs::write(XML.path(), input).map(|()| (Lots::read(XML.path()), Lots::read(in_file(input))))),
         board => driver(BoardKind::ALL[usize::from(board) - 8], detail, input),
     }
 });

@@ -83,13 +83,16 @@ pub struct Actuator {
 /// What the broker has said of the other nodes since the connection was made.
 #[derive(Debug, Default)]
 struct Peers {
+    /// While it is online and has no fault.
     bridge: Option<RunId>,
+    bridge_online: Option<RunId>,
+    bridge_has_fault: bool,
     controller: Option<RunId>,
     feed: Option<Feed>,
 }
 
 impl Actuator {
-    pub const TOPICS: [Topic; 8] = [
+    pub const TOPICS: [Topic; 9] = [
         Topic::Seen,
         Topic::Route,
         Topic::Stored,
@@ -98,6 +101,7 @@ impl Actuator {
         Topic::Interlock,
         Topic::Presence(Node::Controller),
         Topic::Presence(Node::VisionBridge),
+        Topic::Health(Node::VisionBridge),
     ];
 
     pub fn new(run: RunId, rig: Rig, Memory { halt, cleared, unconfirmed, was_feeding, was_clearing }: Memory) -> Self {
@@ -202,14 +206,12 @@ impl Actuator {
                 self.line.reporter.outbox.hurry();
             }
             Message::Presence(Node::VisionBridge, presence) => {
-                let has_changed = std::mem::replace(&mut self.peers.bridge, online(presence)) != online(presence);
-                if self.peers.bridge.is_some() {
-                    self.bridge_ready_at.get_or_insert(now + CLOCK_IS_ASKED_WITHIN);
-                }
-                if has_changed && self.peers.bridge.is_some() && self.fed_at.is_some() {
-                    self.flow.was_blind(now, &mut self.line);
-                    self.fed_at = Some(now);
-                }
+                self.peers.bridge_online = online(presence);
+                self.follow_bridge(now);
+            }
+            Message::Health(Node::VisionBridge, health) => {
+                self.peers.bridge_has_fault = health.fault.is_some();
+                self.follow_bridge(now);
             }
             Message::ClockPing(ping) => {
                 if self.asker.replace(ping.asker).is_none() && self.bridge_ready_at.is_none_or(|at| now < at) {
@@ -229,6 +231,17 @@ impl Actuator {
                 self.line.chute.resume();
             }
             _ => {}
+        }
+    }
+
+    fn follow_bridge(&mut self, now: Duration) {
+        let seeing = self.peers.bridge_online.filter(|_| !self.peers.bridge_has_fault);
+        if std::mem::replace(&mut self.peers.bridge, seeing) != seeing && seeing.is_some() {
+            self.bridge_ready_at.get_or_insert(now + CLOCK_IS_ASKED_WITHIN);
+            if self.fed_at.is_some() {
+                self.flow.was_blind(now, &mut self.line);
+                self.fed_at = Some(now);
+            }
         }
     }
 
@@ -263,7 +276,7 @@ impl Actuator {
 
     /// Returns when the flow must be called again.
     fn drive(&mut self, now: Duration) -> Option<Duration> {
-        let Peers { bridge, controller, feed } = self.peers;
+        let Peers { bridge, controller, feed, .. } = self.peers;
         let is_wanted = feed.is_some_and(|feed| feed.wanted && Some(feed.controller_run) == controller);
         let is_running =
             is_wanted && bridge.is_some() && self.stop_by.is_none() && !self.line.reporter.outbox.is_full();

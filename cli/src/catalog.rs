@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use setsort_catalog::{
     Catalog, SetId,
+    bricklink::{self, Api, Downloads},
     rebrickable::{self, DOWNLOADS_URL, Import, TABLES},
 };
-use setsort_controller::settings::CatalogArgs;
+use setsort_controller::settings::{CatalogArgs, bricklink_keys};
 use setsort_engine::Knowledge;
-use setsort_proto::node::{RigArgs, Settings, process};
+use setsort_proto::node::{RigArgs, Secret, Settings, process};
 
 use crate::text::{self, count, list, money};
 
@@ -26,10 +27,25 @@ pub enum Command {
         #[command(flatten)]
         rig: RigArgs,
     },
-    /// Import Rebrickable's tables from a folder, plain or gzipped
+    /// Import Rebrickable's tables, or BrickLink's downloads, plain or gzipped
     Import {
-        /// The folder with sets.csv, inventory_parts.csv and the other tables
-        dir: PathBuf,
+        /// A folder of Rebrickable's tables; or BrickLink's codes.txt, colors.txt and inventories, or their folder
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        rig: RigArgs,
+    },
+    /// Get BrickLink's ids from Rebrickable's API, with the setting rebrickable_key
+    FetchIds {
+        #[arg(long, default_value = rebrickable::API_URL)]
+        url: String,
+        #[command(flatten)]
+        rig: RigArgs,
+    },
+    /// Add a set's inventory from BrickLink's API, with the keys in [bricklink]
+    Add {
+        /// Its number, such as 10350-1
+        set: String,
         #[command(flatten)]
         rig: RigArgs,
     },
@@ -57,9 +73,17 @@ impl Command {
         match self {
             Self::Fetch { url, force, rig } => {
                 let settings = rig.load()?;
-                store(&settings, fetch(&settings, &url, force)?)
+                let tables = fetch(&settings, &url, force)?;
+                update(&settings, Some(tables), |_| Ok(()))
             }
-            Self::Import { dir, rig } => store(&rig.load()?, rebrickable::import(&dir)?),
+            Self::Import { paths, rig } => import(&rig.load()?, &paths),
+            Self::FetchIds { url, rig } => fetch_ids(&rig.load()?, &url),
+            Self::Add { set, rig } => {
+                let settings = rig.load()?;
+                let keys = bricklink_keys(&settings)?
+                    .context("put your BrickLink API keys under [bricklink] in the settings")?;
+                update(&settings, None, |downloads| Ok(Api::new(keys).add_set(&set, downloads).map(drop)?))
+            }
             Self::Info(source) => Ok(text::print(info(&source.load()?))?),
             Self::Show { set, source } => {
                 let knowledge = source.load()?;
@@ -92,12 +116,74 @@ fn fetch(settings: &Settings, url: &str, force: bool) -> Result<Import> {
     })?)
 }
 
-fn store(settings: &Settings, Import { catalog, notes }: Import) -> Result<()> {
-    let path = setsort_catalog::stored_path(&settings.data_dir()?);
+fn import(settings: &Settings, paths: &[PathBuf]) -> Result<()> {
+    let (mut tables, mut files) = (None, Vec::new());
+    for path in paths {
+        if path.is_file() {
+            files.push(path.clone());
+            continue;
+        }
+        let inside = path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut inside: Vec<PathBuf> = inside.with_context(|| format!("cannot read {}", path.display()))?;
+        inside.sort();
+        if rebrickable::holds_tables(&inside) || !inside.iter().any(|file| Downloads::is_download(file)) {
+            ensure!(
+                tables.replace(rebrickable::import(path)?).is_none(),
+                "give only one folder of Rebrickable's tables"
+            );
+            // Both sites have tables of colours and parts.
+            inside.retain(|file| !file.to_string_lossy().to_lowercase().trim_end_matches(".gz").ends_with(".csv"));
+        }
+        files.extend(inside.into_iter().filter(|file| Downloads::is_download(file)));
+    }
+    update(settings, tables, |downloads| Ok(files.iter().try_for_each(|file| downloads.read(file))?))
+}
+
+fn fetch_ids(settings: &Settings, url: &str) -> Result<()> {
+    let key: Option<Secret> = settings.section("rebrickable_key")?;
+    let key = key.context("set `rebrickable_key`; a key is free at https://rebrickable.com/api/")?;
+    let progress = |done, all| eprintln!("Got {done} of {all} parts");
+    update(settings, None, |downloads| Ok(rebrickable::fetch_ids(url, &key, downloads, progress)?))
+}
+
+/// Links new tables, or else the stored catalogue, to what has been got from BrickLink. A failure changes nothing.
+fn update(settings: &Settings, tables: Option<Import>, add: impl FnOnce(&mut Downloads) -> Result<()>) -> Result<()> {
+    let (data_dir, has_new_tables) = (settings.data_dir()?, tables.is_some());
+    let path = setsort_catalog::stored_path(&data_dir);
+    ensure!(has_new_tables || path.exists(), "there is no catalogue to add this to; run `setsort catalog fetch` first");
+    let Import { catalog, notes } = match tables {
+        Some(tables) => tables,
+        None => Import { catalog: Catalog::open(&path)?, notes: Vec::new() },
+    };
+    let mut downloads = Downloads::open(&data_dir)?;
+    add(&mut downloads)?;
+    let (catalog, more_notes) = bricklink::link(catalog, &downloads)?;
+    if downloads != Downloads::default() {
+        downloads.save(&data_dir)?;
+    }
     catalog.save(&path)?;
-    notes.iter().for_each(|note| eprintln!("Note: {note}."));
+    notes.iter().chain(&more_notes).for_each(|note| eprintln!("Note: {}.", note.replace(char::is_control, "?")));
     text::print(format_args!("Imported {} into {}.", summary(&catalog), path.display()))?;
-    Ok(text::print("Catalogue data by Rebrickable, https://rebrickable.com")?)
+    if downloads != Downloads::default() {
+        text::print(coverage(&catalog))?;
+    }
+    if has_new_tables {
+        text::print("Catalogue data by Rebrickable, https://rebrickable.com")?;
+    }
+    Ok(())
+}
+
+fn coverage(catalog: &Catalog) -> String {
+    let ids = catalog.bricklink();
+    if ids.knows_parts() {
+        format!(
+            "BrickLink coverage: {:.1}% of all sets' pieces have a known BrickLink id.",
+            (1000.0 * ids.coverage()).floor() / 10.0
+        )
+    } else {
+        "BrickLink coverage: 0%. Until its downloads are imported, its ids work by equal part numbers and colour names."
+            .to_owned()
+    }
 }
 
 fn summary(catalog: &Catalog) -> String {
@@ -121,6 +207,7 @@ fn info(Knowledge { catalog, prices, economics, .. }: &Knowledge) -> String {
         format!("{} have {} pieces or more and are looked for.", count(sought.len(), "set"), economics.smallest_set),
         format!("Of those, {identical} have the same contents as another."),
         format!("{} have a price, and {estimated} an estimate.", sought.len() - estimated),
+        coverage(catalog),
     ]
     .join("\n")
 }

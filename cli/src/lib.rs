@@ -9,9 +9,11 @@ mod interlock;
 pub mod operator;
 mod recording;
 mod sample;
+mod settings_file;
 mod status;
 mod text;
 mod tub;
+mod vision;
 
 use std::{io, path::PathBuf, sync::Arc};
 
@@ -49,6 +51,9 @@ enum Command {
     /// Set up and try the chute, while the actuator is not running
     #[command(subcommand)]
     Chute(chute::Command),
+    /// Try the camera and the classifier, and calibrate them
+    #[command(subcommand)]
+    Vision(vision::Command),
     /// Run the engine on standard input and output, for your own machine software
     ///
     /// One JSON object a line in, exactly one line back:
@@ -105,6 +110,7 @@ impl Cli {
             Command::Stop(rig) => interlock::stop(&rig),
             Command::Resume(rig) => interlock::resume(&rig),
             Command::Chute(command) => command.run(),
+            Command::Vision(command) => command.run(),
             Command::Pipe { rig, catalog } => {
                 let settings = rig.load()?;
                 process::start_logging(&settings.log)?;

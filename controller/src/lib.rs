@@ -5,6 +5,7 @@ pub mod ledger;
 mod node;
 pub mod pipe;
 pub mod provenance;
+mod quotes;
 mod resume;
 pub mod settings;
 mod workflow;

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use setsort_proto::{
-    Message, Node, Opening,
+    Act, Command, CommandId, Message, Node, Opening,
     node::{
         Who,
         process::{self, NodeArgs},
@@ -20,10 +20,12 @@ use crate::{
     Controller, Event, Output,
     ledger::store::Store,
     provenance::{Basis, Provenance},
+    quotes::Quoter,
     settings::{self, CatalogArgs},
 };
 
 const TICK: Duration = Duration::from_millis(100);
+const QUOTE_EVERY: Duration = Duration::from_secs(1);
 
 /// Run the controller: it infers the tub's sets and chooses each piece's bucket
 #[derive(Debug, clap::Parser)]
@@ -51,6 +53,8 @@ pub fn run(args: Args) -> Result<()> {
     tracing::info!(sets, pieces_resumed, took = ?started.elapsed(), "ready");
 
     let (report, mut disk) = mpsc::unbounded_channel();
+    let (quote, mut quotes) = mpsc::unbounded_channel();
+    let quoter = Quoter::start(&settings, move |prices| drop(quote.send(prices)))?;
     let scribe = store.write_behind(move |progress| drop(report.send(progress)));
     // The session has a thread of its own, so that a route is on the wire while the engine refines.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
@@ -59,6 +63,7 @@ pub fn run(args: Args) -> Result<()> {
         let (mut stop, mut ticks) = (std::pin::pin!(args.node.stop_requested()?), process::ticks(TICK));
         // No patience may run out before it is known whether the broker is there.
         let mut has_heard = false;
+        let (mut quote_ticks, mut id) = (process::ticks(QUOTE_EVERY), CommandId { sender: run, serial: 0 });
         let outcome = loop {
             let event = tokio::select! {
                 incoming = session.next() => match incoming {
@@ -67,6 +72,16 @@ pub fn run(args: Args) -> Result<()> {
                 },
                 Some(progress) = disk.recv() => Event::Disk(progress),
                 _ = ticks.tick(), if has_heard => Event::Tick,
+                _ = quote_ticks.tick(), if quoter.is_some() => {
+                    quoter.iter().for_each(|quoter| quoter.ask(controller.unpriced_sets()));
+                    continue;
+                }
+                // By way of the broker, as any input that changes decisions, so that every recording has it.
+                Some(prices) = quotes.recv() => {
+                    id.serial += 1;
+                    session.publish(&Message::Command(Command { id, act: Act::Price(prices) }));
+                    continue;
+                }
                 () = &mut stop => break Ok(()),
             };
             let now = started.elapsed();

@@ -25,6 +25,10 @@ pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, BTree
             Fact::Landed(landed) => landed.piece,
             _ => {
                 match fact {
+                    Fact::Priced(prices) => {
+                        let known = |(set, price): &(String, f32)| Some((knowledge.catalog.find_set(set)?, *price));
+                        recall.priced(&Vec::from_iter(prices.iter().filter_map(known)));
+                    }
                     Fact::Roles(changes) => ledger::apply(&mut roles, changes),
                     Fact::Ordered(pause) if pause.stop == Stop::ForRoom => recall.made_room(&pause.orders),
                     Fact::Ordered(pause) if pause.stop == Stop::EndOfPass => recall.ended_pass(&pause.orders, &roles),

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use setsort_catalog::{Catalog, Listing, PartPrices, Popularity, Prices, SetId, table::TableError};
+use setsort_catalog::{Catalog, Listing, PartPrices, Popularity, Prices, SetId, bricklink::Keys, table::TableError};
 use setsort_engine::{Economics, Knowledge};
 use setsort_proto::node::{Settings, recording::Destination};
 
@@ -25,6 +25,10 @@ struct Section {
 }
 
 const USUAL_RECORDINGS_MB: u32 = 500;
+
+pub fn bricklink_keys(settings: &Settings) -> Result<Option<Keys>> {
+    settings.section("bricklink")
+}
 
 pub fn ledger_path(settings: &Settings) -> Result<PathBuf> {
     let Section { ledger, .. } = settings.section("controller")?;

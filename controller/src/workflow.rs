@@ -1,6 +1,9 @@
 //! One tub's way through its passes, with the engine and the ledger kept in step.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use setsort_engine::{BadTub, Job, Knowledge, Lessons, Ticket, Tub, Unknown};
 use setsort_proto::{
@@ -14,6 +17,9 @@ use crate::{
 };
 
 const SETS_IN_STATUS: usize = 50;
+const UNUSABLE_IN_STATUS: usize = 50;
+const MOST_SETS_PRICED: usize = 500;
+const MOST_PRICE: f32 = 1e9;
 const LEAST_PROBABILITY_IN_STATUS: f32 = 0.2;
 /// Of the pieces that fell before their readings came, the engine waits for at most this many.
 const MOST_AWAITING_READING: usize = 200;
@@ -179,6 +185,33 @@ impl Workflow {
         }
     }
 
+    /// Fails if it names a set that the catalogue lacks, or an amount that is no price.
+    pub fn reprice(&mut self, prices: &[(String, f32)]) -> Result<(), String> {
+        let identify = |(number, price): &(String, f32)| match self.knowledge.catalog.find_set(number) {
+            Some(set) if (0.0..=MOST_PRICE).contains(price) => Ok((set, *price)),
+            Some(_) => Err(format!("a price must lie between 0 and {MOST_PRICE}")),
+            None => Err(format!("the catalogue has no set {number:?}")),
+        };
+        self.tub.reprice(&prices.iter().map(identify).collect::<Result<Vec<_>, _>>()?);
+        self.record(Fact::Priced(prices.to_vec()));
+        if self.ledger.is_in_pass() {
+            self.record_roles();
+        }
+        Ok(())
+    }
+
+    /// The sets that matter to this tub and have only an estimated price, those with a bucket first.
+    pub fn unpriced_sets(&self) -> Vec<String> {
+        let with_bucket = self.ledger.roles.values().flat_map(|role| &role.aims).map(|aim| aim.set.clone());
+        let likely = self.tub.likely_sets(MOST_SETS_PRICED).into_iter();
+        let likely = likely.filter(|set| set.probability >= LEAST_PROBABILITY_IN_STATUS).map(|set| set.set);
+        let mut named = BTreeSet::new();
+        let sets = with_bucket.chain(likely).filter_map(|number| self.knowledge.catalog.find_set(&number));
+        sets.filter(|&set| named.insert(set) && self.tub.price(set).is_estimate)
+            .map(|set| self.knowledge.catalog.set(set).number.clone())
+            .collect()
+    }
+
     /// Call once the last piece has landed after a stop.
     pub fn give_orders(&mut self) -> Option<Orders> {
         let Stage::Stopping(stop) = self.ledger.stage else { return None };
@@ -247,6 +280,13 @@ impl Workflow {
             habits: self.tub.habits(),
             doubtful_places: self.ledger.doubtful_places.iter().cloned().collect(),
             lost_power: self.ledger.lost_power,
+            unusable: self
+                .tub
+                .unusable()
+                .into_iter()
+                .take(UNUSABLE_IN_STATUS)
+                .map(|(why, n)| (why.to_string(), n))
+                .collect(),
         }
     }
 }

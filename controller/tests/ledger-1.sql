@@ -8,7 +8,7 @@ INSERT INTO running VALUES ('an earlier boot');
 INSERT INTO facts (unix_millis, fact) VALUES
 (1, '{"tub_started":{"tub":{"pieces":200,"max_passes":null,"hints":{"years":[1998,2006],"themes":[],"sets":[]}},"layout":{"buckets":4,"safe":0,"capacity":null,"feeder_lag_millis":0,"transit_millis":0,"travel":null},"lessons":{"camera":{"suspicions":[["m1","m2",0.2,1.5]],"read_rightly":[["m2",3.0]],"prevalence":0.05},"found":["7140-1"]},"last_pieces":[{"run":1,"serial":9}],"last_commands":[{"sender":5,"serial":1}]}}'),
 (2, '{"roles":[[0,{"job":"hold"}],[1,{"job":"bulk"}],[2,{"job":"set","aims":[{"set":"7140-1","from_loose_pieces":false,"shelf":null}]}],[3,{"job":{"overflow":2}}]]}'),
-(3, '{"read":{"classified":{"seen":{"piece":{"run":2,"serial":0},"at":{"actuator_run":3,"micros":4},"blur_millis":0,"speed":100},"reading":{"ids":"Rebrickable","parts":[["m1",0.9]],"colors":[[4,1.0]]},"tag":7},"sent_to":2}}'),
+(3, '{"read":{"classified":{"seen":{"piece":{"run":2,"serial":0},"at":{"actuator_run":3,"micros":4},"blur_millis":0,"speed":100},"reading":{"ids":"rebrickable","parts":[["m1",0.9]],"colors":[[4,1.0]]},"tag":7},"sent_to":2}}'),
 (4, '{"landed":{"piece":{"run":2,"serial":0},"landing":{"Sensed":2}}}'),
 (5, '{"landed":{"piece":{"run":2,"serial":1},"landing":{"Inferred":0}}}'),
 (6, '{"landed":{"piece":{"run":2,"serial":2},"landing":{"InDoubt":1}}}'),

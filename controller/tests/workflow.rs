@@ -55,7 +55,12 @@ fn a_piece_that_lands_before_it_is_classified_is_recorded_where_it_fell() {
 fn unknown_parts_and_foreign_ids_are_counted_and_go_to_the_safe_bucket() {
     let mut desk = Desk::sorting();
     desk.feed(|_, routed| routed);
-    let brick = Reading { ids: IdSpace::Rebrickable, parts: vec![("m1".into(), 1.0)], colors: vec![(1, 1.0)] };
+    let brick = Reading {
+        ids: IdSpace::Rebrickable,
+        parts: vec![("m1".into(), 1.0)],
+        colors: vec![(1, 1.0)],
+        ..Reading::default()
+    };
     let readings = [
         Reading { parts: vec![("no-such-part".into(), 0.6), ("m1".into(), 0.4)], ..brick.clone() },
         Reading { colors: vec![(4242, 1.0)], ..brick.clone() },

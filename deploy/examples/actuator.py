@@ -73,6 +73,7 @@ class Actuator:
         self.inbox: queue.Queue[tuple[str, list[int]]] = queue.Queue()
         self.online: dict[str, tuple[int, float]] = {}
         self.feed: list[int] = []
+        self.is_blind = False
         self.known: set[Piece] = set()
         self.waiting: dict[Piece, tuple[float, int | None]] = {}
         self.unconfirmed: dict[Piece, bytes] = {}
@@ -102,6 +103,8 @@ class Actuator:
                 self.online[topic] = (run, now)
             case "vision-bridge/presence" | "controller/presence", _:
                 self.online.pop(topic, None)
+            case "vision-bridge/health", [has_fault, *_]:
+                self.is_blind = bool(has_fault)
             case "controller/feed", _:
                 self.feed = fields
             case "controller/stored", [run, serial, fact] if fact == LANDED:
@@ -115,7 +118,8 @@ class Actuator:
 
     def may_feed(self) -> bool:
         runs = {topic: run for topic, (run, at) in self.online.items() if time.monotonic() < at + ABSENT_AFTER}
-        return len(runs) == 2 and self.feed == [runs["controller/presence"], 1] and not self.waiting
+        is_wanted = len(runs) == 2 and self.feed == [runs["controller/presence"], 1]
+        return is_wanted and not self.is_blind and not self.waiting
 
     def release(self, piece: Piece, bucket: int) -> None:
         self.grbl.run(f"G53G0X{self.args.home - self.args.positions[bucket]}", "G4P0")

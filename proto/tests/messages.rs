@@ -9,8 +9,12 @@ const TWO: [u8; 4] = [0, 0, 0, 0x40];
 const COMMAND: CommandId = CommandId { sender: RunId(5), serial: 2 };
 
 fn classified(probability: f32) -> Message {
-    let reading =
-        Reading { ids: IdSpace::Rebrickable, parts: vec![("3001".into(), probability)], colors: vec![(4, 1.0)] };
+    let reading = Reading {
+        ids: IdSpace::Rebrickable,
+        parts: vec![("3001".into(), probability)],
+        colors: vec![(4, 1.0)],
+        ..Reading::default()
+    };
     Message::Classified(Classified { seen: SEEN, reading, tag: Some(6) })
 }
 
@@ -32,8 +36,12 @@ fn pinned() -> Vec<(Message, Vec<u8>)> {
         (Message::Seen(SEEN), vec![1, 7, 0xAC, 2, 1, 9, 1, 0, 0]),
         (
             classified(0.5),
-            [&[1, 7, 0xAC, 2, 1, 9, 1, 0, 0, 0, 1, 4][..], b"3001", &[0, 0, 0, 0x3F, 1, 8, 0, 0, 0x80, 0x3F, 1, 6]]
-                .concat(),
+            [
+                &[1, 7, 0xAC, 2, 1, 9, 1, 0, 0, 0, 1, 4][..],
+                b"3001",
+                &[0, 0, 0, 0x3F, 1, 8, 0, 0, 0x80, 0x3F, 0, 0, 0, 1, 6],
+            ]
+            .concat(),
         ),
         (Message::Route(Route { seen: SEEN, bucket: Bucket(3) }), vec![1, 7, 0xAC, 2, 1, 9, 1, 0, 0, 3]),
         (Message::Landed(Landed { piece: PIECE, landing: Landing::Sensed(Bucket(3)) }), vec![1, 7, 0xAC, 2, 0, 3]),
@@ -62,7 +70,7 @@ fn pinned() -> Vec<(Message, Vec<u8>)> {
         (Message::Command(Command { id: COMMAND, act: start }), vec![1, 5, 2, 0, 1, 0xC8, 1, 0, 0, 0, 0]),
         (
             Message::Reply(Reply { to: COMMAND, answer: Answer::Status(Box::new(status)) }),
-            vec![1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A', 0, 0, 0, 0],
+            vec![1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A', 0, 0, 0, 0, 0],
         ),
     ]
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rand::RngExt;
-use setsort_catalog::{Catalog, ColorId, ElementId, PartId};
+use setsort_catalog::{Catalog, ColorId, Element, ElementId, PartId};
 use setsort_proto::{IdSpace, Reading};
 
 use crate::{Random, random};
@@ -80,8 +80,28 @@ impl Camera {
                 .into_iter()
                 .map(|(c, p)| (c.0, p))
                 .collect(),
+            ..Reading::default()
         }
     }
+}
+
+/// As a classifier that knows only BrickLink's ids would have answered. What has no known id gets one that means nothing.
+pub fn in_bricklink_ids(catalog: &Catalog, reading: Reading) -> Reading {
+    let (ids, color) = (catalog.bricklink(), ColorId(reading.top_color().unwrap_or_default()));
+    let part = |(number, score): (String, f32)| {
+        let known = catalog.find_part(&number).and_then(|part| ids.part_number(Element { part, color }));
+        (known.map_or(if ids.knows_parts() { format!("other-{number}") } else { number.clone() }, str::to_owned), score)
+    };
+    let mut answer =
+        Reading { ids: IdSpace::BrickLink, parts: reading.parts.into_iter().map(part).collect(), ..Reading::default() };
+    for (color, score) in reading.colors.into_iter().map(|(color, score)| (ColorId(color), score)) {
+        if ids.knows_colors() {
+            answer.colors.push((ids.color_id(color).unwrap_or(-1), score));
+        } else {
+            answer.color_names.extend(catalog.color(color).map(|color| (color.name.clone(), score)));
+        }
+    }
+    answer
 }
 
 fn families<K: Ord, T: Ord + Copy>(mut ordered: Vec<(K, T)>) -> BTreeMap<T, Vec<T>> {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod camera;
+pub mod film;
 mod floor;
 mod made_up;
 mod rig;

@@ -2,23 +2,26 @@
 
 use std::sync::Arc;
 
+use serde_json::json;
 use setsort_engine::{BadTub, Knowledge, Tub};
-use setsort_proto::{Bucket, Layout, NewTub, Orders, Reading};
+use setsort_proto::{Bucket, IdSpace, Layout, NewTub, Orders, Reading};
 
-use crate::{Camera, Faults, Floor, Happening, Score, TrueTub};
+use crate::{Camera, Faults, Floor, Happening, Score, TrueTub, camera};
 
 #[derive(Debug)]
 pub struct Workshop {
     pub knowledge: Arc<Knowledge>,
     pub tub: TrueTub,
     pub floor: Floor,
+    /// Whose ids the camera's lines use.
+    pub ids: IdSpace,
     camera: Camera,
 }
 
 impl Workshop {
     pub fn new(knowledge: Arc<Knowledge>, tub: TrueTub, faults: Faults, seed: u64) -> Self {
         let (camera, floor) = (Camera::new(&knowledge.catalog, faults, seed), Floor::new(tub.pieces.len(), seed));
-        Self { knowledge, tub, floor, camera }
+        Self { knowledge, tub, floor, camera, ids: IdSpace::Rebrickable }
     }
 
     /// What the operator can tell the controller about the tub.
@@ -37,14 +40,21 @@ impl Workshop {
         let mut lines = Vec::new();
         for happening in happenings {
             match *happening {
-                Happening::Seen(_) => lines.extend(self.feed().map(|(trip, Reading { parts, colors, .. })| {
-                    format!("{}\n", serde_json::json!({ "parts": parts, "colors": colors, "tag": trip }))
-                })),
+                Happening::Seen(_) => lines.extend(self.feed().map(|(trip, reading)| self.line(trip, reading))),
                 Happening::Fell(trip, Some(bucket)) => self.floor.land(trip, bucket),
                 Happening::Fell(trip, None) => self.floor.spilled.push(trip),
             }
         }
         lines
+    }
+
+    fn line(&self, trip: usize, reading: Reading) -> String {
+        let Reading { ids, parts, colors, color_names, .. } = match self.ids {
+            IdSpace::Rebrickable => reading,
+            IdSpace::BrickLink => camera::in_bricklink_ids(&self.knowledge.catalog, reading),
+        };
+        let colors = if colors.is_empty() { json!(color_names) } else { json!(colors) };
+        format!("{}\n", json!({ "ids": ids, "parts": parts, "colors": colors, "tag": trip }))
     }
 
     pub fn score(&self) -> Score {

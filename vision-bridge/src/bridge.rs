@@ -1,9 +1,9 @@
 //! The bridge's state machine: an event and the time go in, messages come out.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use setsort_proto::{
-    Classified, ClockPing, Fact, Message, Node, PieceId, Presence, Reading, RunId, Seen, Stored, Topic,
+    Classified, ClockPing, Fact, IdSpace, Message, Node, PieceId, Presence, Reading, RunId, Seen, Stored, Topic,
     node::{
         Incoming, Monitor, Outbox, Problem,
         lines::{self, Guesses},
@@ -22,6 +22,16 @@ const PING_AGAIN_AFTER: Duration = Duration::from_millis(100);
 pub enum Event {
     /// One line from the classifier.
     Line(Vec<u8>),
+    /// The camera saw a piece at this time, which is past. Its reading follows under the same number.
+    Passed {
+        number: u64,
+        at: Duration,
+        speed: Option<f32>,
+    },
+    Read(u64, Reading),
+    Problem(Problem, String),
+    /// While there is one, pieces would go unseen, and the actuator holds the feeder.
+    Fault(Option<String>),
     Broker(Incoming),
     Tick,
 }
@@ -29,6 +39,9 @@ pub enum Event {
 #[derive(Debug)]
 pub struct Bridge {
     run: RunId,
+    /// Of lines that do not say.
+    pub ids: IdSpace,
+    unread: BTreeMap<u64, Seen>,
     lines_read: u64,
     pieces_seen: u64,
     clock: RigClock,
@@ -49,6 +62,8 @@ impl Bridge {
     pub fn new(run: RunId, left_over: Vec<Classified>) -> Self {
         Self {
             run,
+            ids: IdSpace::default(),
+            unread: BTreeMap::new(),
             lines_read: 0,
             pieces_seen: 0,
             clock: RigClock::default(),
@@ -90,6 +105,21 @@ impl Bridge {
         }
         match event {
             Event::Line(line) => outgoing.extend(self.read(now, &line).into_iter().flatten()),
+            Event::Passed { number, at, speed } => {
+                let seen = self.sight(at, Duration::ZERO, speed);
+                self.unread.insert(number, seen);
+                outgoing.push(Message::Seen(seen));
+            }
+            Event::Read(number, reading) => {
+                outgoing.extend(
+                    self.unread.remove(&number).map(|seen| self.keep(now, Classified { seen, reading, tag: None })),
+                );
+            }
+            Event::Problem(problem, cause) => self.monitor.count(problem, cause),
+            Event::Fault(fault) => {
+                self.monitor.set_fault(fault);
+                outgoing.extend(self.monitor.news());
+            }
             Event::Broker(Incoming::Message(message)) => self.receive(now, message),
             Event::Broker(incoming) => self.monitor.watch(&incoming),
             Event::Tick => outgoing.extend(self.outbox.due(now).map(Message::Classified).chain(self.monitor.news())),
@@ -107,26 +137,32 @@ impl Bridge {
             return None;
         }
         let blur = self.held_up.filter(|(_, until)| now <= *until).map_or(Duration::ZERO, |(since, _)| now - since);
-        let blur_millis = blur.as_millis().try_into().unwrap_or(u16::MAX);
-        let seen = Seen {
-            piece: PieceId { run: self.run, serial: self.pieces_seen },
-            at: self.clock.rig_time(now),
-            blur_millis,
-            speed: None,
-        };
-        self.pieces_seen += 1;
         // The piece is there whatever the classifier made of it.
-        let guesses = lines::parse::<Guesses>(line);
-        let tag = guesses.as_ref().ok().and_then(|guesses| guesses.tag);
+        let guesses = lines::parse::<Guesses>(line).map(|guesses| guesses.in_ids_of(self.ids));
+        let (tag, age_ms, speed) = guesses.as_ref().map_or((None, 0, None), |line| (line.tag, line.age_ms, line.speed));
+        let seen = self.sight(now.saturating_sub(Duration::from_millis(age_ms.into())), blur, speed);
         let reading = guesses.and_then(Reading::try_from).unwrap_or_else(|cause| {
             let line = self.lines_read;
             self.monitor
                 .count(Problem::MalformedLine, format_args!("input line {line} counts as an unread piece: {cause}"));
             Reading::default()
         });
-        let classified = Classified { seen, reading, tag };
-        self.outbox.keep(now, seen.piece, classified.clone());
-        Some([Message::Seen(seen), Message::Classified(classified)])
+        Some([Message::Seen(seen), self.keep(now, Classified { seen, reading, tag })])
+    }
+
+    fn sight(&mut self, at: Duration, blur: Duration, speed: Option<f32>) -> Seen {
+        self.pieces_seen += 1;
+        Seen {
+            piece: PieceId { run: self.run, serial: self.pieces_seen - 1 },
+            at: self.clock.rig_time(at),
+            blur_millis: blur.as_millis().try_into().unwrap_or(u16::MAX),
+            speed: speed.map(|speed| speed.round() as u16),
+        }
+    }
+
+    fn keep(&mut self, now: Duration, classified: Classified) -> Message {
+        self.outbox.keep(now, classified.seen.piece, classified.clone());
+        Message::Classified(classified)
     }
 
     fn receive(&mut self, now: Duration, message: Message) {

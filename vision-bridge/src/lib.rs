@@ -1,8 +1,12 @@
-//! The vision bridge: takes classified pieces, gives each its id and its time, and publishes it.
+//! The vision bridge: finds and classifies pieces, or takes them classified, and publishes each with its id and its time.
 
 mod bridge;
+pub mod camera;
+pub mod classifier;
 mod clock;
 mod node;
+pub mod settings;
+pub mod source;
 
 pub use bridge::{Bridge, Event};
 pub use node::{Args, run};

@@ -1,18 +1,21 @@
 //! The vision bridge as a process.
 
-use std::{
-    io,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use setsort_proto::{
     Classified, Node,
-    node::{RigArgs, Session, Stash, Who, lines, process},
+    node::{
+        RigArgs, Session, Stash, Who,
+        process::{self, Clock},
+    },
 };
-use tokio::sync::mpsc;
 
-use crate::{Bridge, Event};
+use crate::{
+    Bridge, Event,
+    settings::Section,
+    source::{self, Events, Starter},
+};
 
 const TICK: Duration = Duration::from_millis(50);
 /// If an actuator is there, it answers the first ping within this long.
@@ -20,9 +23,9 @@ const CLOCK_WITHIN: Duration = Duration::from_millis(500);
 /// Once the input has ended, how long to wait for the controller's next confirmation.
 const LAST_PATIENCE: Duration = Duration::from_secs(5);
 
-/// Run the vision bridge: it publishes the classified pieces on its standard input
+/// Run the vision bridge: it publishes the pieces that its source sees
 ///
-/// Each line is one piece, with ranked parts and colours in Rebrickable's ids:
+/// The source is set under [vision]. Without that it is standard input, where each line is one piece:
 ///
 ///   {"parts":[["3001",0.93],["3002",0.05]],"colors":[[4,0.98]]}
 ///
@@ -37,12 +40,18 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let settings = args.rig.load()?;
     process::start_logging(&settings.log)?;
+    let (section, clock) = (Section::load(&settings)?, Clock::start());
+    let (starter, events) = source::prepare(&settings, &section, clock)?;
     let (stash, left_over) = Stash::open(settings.rig_dir()?.join("vision-bridge.json"))?;
     process::block_on(async {
         let run = process::new_run_id();
         let mut bridge = Bridge::new(run, left_over);
+        bridge.ids = section.ids;
+        if source::needs_time_to_start(&section) {
+            bridge.step(clock.now(), Event::Fault(Some("its source is still starting".to_owned())));
+        }
         let mut session = settings.connect(Who::Node(Node::VisionBridge), run, &Bridge::TOPICS)?;
-        let outcome = serve(&mut bridge, &mut session, &stash).await;
+        let outcome = serve(&mut bridge, &mut session, &stash, clock, (starter, events)).await;
         session.close().await;
         stash.close(bridge.outbox().facts());
         let (has_input_ended, unconfirmed) = (outcome?, bridge.outbox().len());
@@ -56,18 +65,21 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Returns whether it ends because the input has.
-async fn serve(bridge: &mut Bridge, session: &mut Session, stash: &Stash<Vec<Classified>>) -> Result<bool> {
+async fn serve(
+    bridge: &mut Bridge,
+    session: &mut Session,
+    stash: &Stash<Vec<Classified>>,
+    clock: Clock,
+    (starter, mut events): (Starter, Events),
+) -> Result<bool> {
     let (mut stop, mut ticks) = (std::pin::pin!(process::stop_signal()?), process::ticks(TICK));
     // Input is left unread until this is known to be the rig's only bridge, or the broker to be away.
-    let (clock, mut input, mut connected_at) = (process::Clock::start(), None, None);
+    let (mut starter, mut connected_at) = (Some(starter), None);
     // After the input's end: the pieces unconfirmed, and since when.
     let mut closing: Option<(usize, Instant)> = None;
     while closing.is_none_or(|(unconfirmed, since)| unconfirmed > 0 && since.elapsed() < LAST_PATIENCE) {
-        if input.is_none()
-            && connected_at.is_some_and(|at: Instant| bridge.has_rig_time() || at.elapsed() >= CLOCK_WITHIN)
-        {
-            input = Some(read_stdin());
-        }
+        let may_start = connected_at.is_some_and(|at: Instant| bridge.has_rig_time() || at.elapsed() >= CLOCK_WITHIN);
+        starter.take_if(|_| may_start).into_iter().for_each(|start| start());
         let wants_input = closing.is_none() && !bridge.outbox().is_full();
         let event = tokio::select! {
             biased;
@@ -77,8 +89,8 @@ async fn serve(bridge: &mut Bridge, session: &mut Session, stash: &Stash<Vec<Cla
                 connected_at.get_or_insert_with(Instant::now);
                 Event::Broker(incoming?)
             }
-            Some(line) = async { Some(input.as_mut()?.recv().await) }, if wants_input => match line {
-                Some(line) => Event::Line(line.context("cannot read standard input")?),
+            event = events.recv(), if wants_input => match event {
+                Some(event) => event?,
                 None => {
                     closing = Some((usize::MAX, Instant::now()));
                     Event::Tick
@@ -93,13 +105,4 @@ async fn serve(bridge: &mut Bridge, session: &mut Session, stash: &Stash<Vec<Cla
         }
     }
     Ok(true)
-}
-
-fn read_stdin() -> mpsc::Receiver<io::Result<Vec<u8>>> {
-    let (sender, receiver) = mpsc::channel(16);
-    std::thread::spawn(move || {
-        let mut stdin = io::stdin().lock();
-        while lines::read(&mut stdin).transpose().is_some_and(|line| sender.blocking_send(line).is_ok()) {}
-    });
-    receiver
 }

@@ -39,7 +39,8 @@ fn each_line_is_announced_and_then_classified_under_the_next_id() {
 #[test]
 fn a_bad_line_is_counted_and_its_piece_goes_on_unread() {
     let mut bridge = Bridge::new(RUN, Vec::new());
-    let lines = ["{", "[[],[]]", r#"{"parts":[["3001",93]],"colors":[]}"#, r#"{"parts":[],"colors":[["red",1]]}"#];
+    let lines =
+        ["{", "[[],[]]", r#"{"parts":[["3001",93]],"colors":[]}"#, r#"{"parts":[],"colors":[["red",0.5],[4,0.5]]}"#];
     for line in lines {
         assert_eq!(read(&mut bridge, 0, line).reading, Reading::default(), "{line}");
     }

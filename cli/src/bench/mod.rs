@@ -9,6 +9,7 @@ mod prices;
 mod speed;
 mod travel;
 mod value;
+mod vision;
 
 use std::{ops::Range, path::PathBuf, sync::Arc};
 
@@ -44,6 +45,7 @@ pub enum Command {
     Travel(Args),
     Latency(latency::Args),
     Faults(faults::Args),
+    Vision(vision::Args),
     /// The time to choose a bucket and to refine, through one very large lot
     Speed {
         /// About how many pieces the lot holds
@@ -102,6 +104,7 @@ impl Command {
             Self::Travel(args) => args.print(&travel::run(&args.prepare()?)?),
             Self::Latency(args) => latency::run(&args),
             Self::Faults(args) => faults::run(&args),
+            Self::Vision(args) => vision::run(&args),
             Self::Speed { pieces, args } => args.print(&speed::run(&args.prepare()?, pieces)?),
         }
     }

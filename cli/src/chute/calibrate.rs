@@ -1,12 +1,6 @@
 //! `setsort chute calibrate`
 
-use std::{
-    fs,
-    io::{self, Write},
-    os::unix::fs::MetadataExt,
-    path::Path,
-    time::Duration,
-};
+use std::{fs, io, path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use setsort_actuator::{Console, board::Job, settings::Section};
@@ -17,7 +11,7 @@ use setsort_proto::{
 use tokio::sync::mpsc;
 use toml_edit::{Array, DocumentMut, Item, Value};
 
-use crate::text;
+use crate::{settings_file, text};
 
 const HELP: &str = "Steer the chute over each bucket:
   +2 or -0.5   move by that much        120    move to that position
@@ -180,17 +174,9 @@ fn checked(text: &str, file: &Path) -> Result<()> {
 }
 
 fn save(file: &Path, positions: &[Vec<f32>]) -> Result<()> {
-    let file = &file.canonicalize()?;
     let text = with_positions(&fs::read_to_string(file)?, positions)?;
     checked(&text, file)?;
-    let mut new = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-    let old = fs::metadata(file)?;
-    new.as_file().set_permissions(old.permissions())?;
-    // Only root can, and only root needs to.
-    std::os::unix::fs::fchown(&new, Some(old.uid()), Some(old.gid())).ok();
-    new.write_all(text.as_bytes())?;
-    new.as_file().sync_all()?;
-    Ok(new.persist(file).map(drop)?)
+    settings_file::replace(file, &text)
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use setsort_controller::settings::CatalogArgs;
 use setsort_proto::{
-    Layout,
+    IdSpace, Layout,
     node::{BrokerAddress, RigArgs, process, recording::Writer},
 };
 use setsort_sim::{Blueprint, BoardKind};
@@ -44,6 +44,9 @@ pub struct Args {
     /// The board to emulate
     #[arg(long, default_value = "native", value_parser = board_kinds())]
     board: BoardKind,
+    /// Have the camera answer in BrickLink's ids
+    #[arg(long)]
+    bricklink_ids: bool,
     /// Let every move take as long as on a real rig, where a tub takes hours
     #[arg(long)]
     real_time: bool,
@@ -89,7 +92,8 @@ pub fn run(args: Args) -> Result<()> {
         let folder = tempfile::Builder::new().prefix("setsort-demo-").tempdir()?;
         let sample = Sample::open(&args.catalog, &settings, args.made_up.map(|sets| sets as usize), folder.path())?;
         let supplier = Supplier::new(&sample, folder.path())?;
-        let workshop = supplier.tub(args.sets.into(), args.seed)?;
+        let mut workshop = supplier.tub(args.sets.into(), args.seed)?;
+        workshop.ids = if args.bricklink_ids { IdSpace::BrickLink } else { IdSpace::Rebrickable };
         let recording = args.record.as_deref().map(Writer::create).transpose()?;
 
         let mut stage = Stage::open(folder.path(), plan, &supplier, workshop).await?;

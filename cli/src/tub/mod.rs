@@ -55,6 +55,14 @@ pub enum Command {
     },
     /// Say that the orders have been carried out; the next pass starts, if there is one
     Confirm(Common),
+    /// Say what a set sells for, for the rest of this tub
+    Price {
+        set: String,
+        #[arg(value_parser = text::number)]
+        price: f32,
+        #[command(flatten)]
+        common: Common,
+    },
     /// Show the pass, the buckets, the likely sets and the nodes
     Status(Common),
     /// List the pieces in each bucket and box, as the camera read them
@@ -99,6 +107,7 @@ impl Command {
             }
             Self::EndPass { finish, common } => (Act::EndPass { finish }, common),
             Self::Confirm(common) => (Act::Confirm, common),
+            Self::Price { set, price, common } => (Act::Price(vec![(set, price)]), common),
             Self::Status(common) => (Act::Status, common),
             Self::Contents(common) => (Act::Contents, common),
             Self::Why { set, last, common } => (set.map_or(Act::ExplainPieces(last), Act::ExplainSet), common),

@@ -15,8 +15,9 @@ use crate::{
 pub fn status(status: &TubStatus, node_states: &BTreeMap<Node, NodeState>, full: bool) -> String {
     let mut parts = vec![headline(status)];
     if full {
-        parts.extend([places(status), likely_sets(status), habits(status)].into_iter().flatten());
+        parts.extend([places(status), likely_sets(status), habits(status), unusable(status)].into_iter().flatten());
     }
+    parts.extend(unusable(status).filter(|_| !full && status.phase == Phase::AwaitingOperator && status.pass == 1));
     parts.extend(status.orders.as_ref().map(|given| orders(given, status.phase)));
     parts.extend(packed(status).filter(|_| full || status.phase == Phase::Finished));
     if parts.iter().any(|part| part.contains('~')) {
@@ -67,6 +68,11 @@ pub fn reasons(reasons: &[PieceReason]) -> String {
 fn habits(status: &TubStatus) -> Option<String> {
     let pairs = status.habits.iter().map(|(real, read)| format!("{real} as {read}"));
     (!status.habits.is_empty()).then(|| format!("The camera often reads part {}. That is allowed for.", list(pairs)))
+}
+
+fn unusable(status: &TubStatus) -> Option<String> {
+    let rows = status.unusable.iter().take(10).map(|(why, pieces)| [pieces.to_string(), why.clone()]);
+    (!status.unusable.is_empty()).then(|| table([">Pieces", "Could not be named because"], rows))
 }
 
 pub fn headline(status: &TubStatus) -> String {

@@ -33,6 +33,21 @@ pub struct CatalogBuilder {
     inventories: Vec<Vec<Entry>>,
 }
 
+/// To add to a catalogue that has been built.
+impl From<&Catalog> for CatalogBuilder {
+    fn from(catalog: &Catalog) -> Self {
+        let entries = |&Line { element, needs, in_figures, spares }: &Line| {
+            let Element { part, color } = catalog.element(element);
+            let counts =
+                [(needs.saturating_sub(in_figures), Role::Needed), (in_figures, Role::InFigure), (spares, Role::Spare)];
+            counts.map(|(quantity, role)| Entry { part, color, quantity: quantity.into(), role })
+        };
+        let mut contents = Contents { elements: Vec::new(), ..catalog.contents.clone() };
+        let inventory = |set: &mut Set| std::mem::take(&mut set.lines).iter().flat_map(entries).collect();
+        Self { inventories: contents.sets.iter_mut().map(inventory).collect(), contents }
+    }
+}
+
 impl CatalogBuilder {
     pub fn add_color(&mut self, color: Color) {
         self.contents.colors.push(color);
@@ -66,9 +81,28 @@ impl CatalogBuilder {
         self.inventories.push(inventory);
     }
 
+    /// In place of any set with the same number.
+    pub fn put_set(&mut self, set: Set, inventory: Vec<Entry>) {
+        match self.contents.sets.iter().position(|other| other.number == set.number) {
+            Some(found) => (self.contents.sets[found], self.inventories[found]) = (set, inventory),
+            None => self.add_set(set, inventory),
+        }
+    }
+
+    pub fn add_code(&mut self, code: u32, element: Element) {
+        self.contents.codes.push((code, element));
+    }
+
+    pub fn add_picture(&mut self, element: Element, address: &str) {
+        self.contents.pictures.push((element, address.to_owned()));
+    }
+
     pub fn build(mut self) -> Result<Catalog, TooMany> {
         self.name_families();
-        let Contents { parts, sets, elements, colors, .. } = &mut self.contents;
+        let Contents { parts, sets, elements, colors, pictures, .. } = &mut self.contents;
+        pictures.iter_mut().for_each(|(element, _)| element.part = parts[element.part.index()].mould);
+        pictures.sort_by_key(|picture| picture.0);
+        pictures.dedup_by_key(|picture| picture.0);
         colors.sort_by_key(|color| color.id);
         let mut ids = FxHashMap::default();
         for (set, inventory) in sets.iter_mut().zip(self.inventories) {

@@ -3,6 +3,8 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::bricklink::{Ids, Lookup};
+
 macro_rules! index_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -54,7 +56,7 @@ pub struct Part {
 }
 
 /// A part in a colour, with mould variants counted as one part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Element {
     pub part: PartId,
     pub color: ColorId,
@@ -86,6 +88,10 @@ pub struct Set {
     pub theme: Option<u16>,
     /// It also contains other sets, whose pieces are not in its lines.
     pub bundle: bool,
+    /// The address of its picture, or nothing.
+    pub picture: String,
+    /// Rebrickable's tables lack its inventory.
+    pub from_bricklink: bool,
     /// In order of element.
     pub lines: Vec<Line>,
 }
@@ -102,7 +108,7 @@ impl Set {
 }
 
 /// What is stored. A change here needs a new format version in `store`.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Contents {
     pub colors: Vec<Color>,
     pub categories: Vec<String>,
@@ -110,6 +116,35 @@ pub(crate) struct Contents {
     pub parts: Vec<Part>,
     pub elements: Vec<Element>,
     pub sets: Vec<Set>,
+    /// LEGO's element codes, each with its exact mould.
+    pub codes: Vec<(u32, Element)>,
+    /// The addresses of the elements' pictures, in order of element.
+    pub pictures: Vec<(Element, String)>,
+    pub bricklink: Ids,
+}
+
+impl Contents {
+    /// Whether every position leads somewhere.
+    pub fn is_sound(&self) -> bool {
+        let is_part = |part: PartId| part.index() < self.parts.len();
+        let is_theme = |theme: Option<u16>| theme.is_none_or(|theme| usize::from(theme) < self.themes.len());
+        let is_category = |category: u16| usize::from(category) < self.categories.len();
+        self.parts.iter().all(|part| is_part(part.mould) && part.category.is_none_or(is_category))
+            && self.elements.iter().chain(self.codes.iter().map(|code| &code.1)).all(|element| is_part(element.part))
+            && self.bricklink.linked_parts().all(is_part)
+            && self.themes.iter().all(|theme| is_theme(theme.parent))
+            && self.sets.iter().all(|set| {
+                is_theme(set.theme) && set.lines.iter().all(|line| line.element.index() < self.elements.len())
+            })
+    }
+}
+
+/// A colour's name without what people spell differently.
+pub(crate) fn plain_name(name: &str) -> String {
+    name.to_lowercase()
+        .replace("grey", "gray")
+        .replace("transparent", "trans")
+        .replace(|c: char| !c.is_alphanumeric(), "")
 }
 
 #[derive(Debug, PartialEq)]
@@ -117,6 +152,7 @@ pub struct Catalog {
     pub(crate) contents: Contents,
     part_by_number: FxHashMap<String, PartId>,
     set_by_number: FxHashMap<String, SetId>,
+    color_by_name: FxHashMap<String, ColorId>,
     element_ids: FxHashMap<Element, ElementId>,
     /// For each set, every set with the same needs; empty if there is only itself.
     identical: Vec<Vec<SetId>>,
@@ -124,10 +160,11 @@ pub struct Catalog {
 
 impl Catalog {
     pub(crate) fn new(contents: Contents) -> Self {
-        let Contents { parts, sets, elements, .. } = &contents;
+        let Contents { parts, sets, elements, colors, .. } = &contents;
         Self {
             part_by_number: parts.iter().map(|part| (part.number.to_ascii_lowercase(), part.mould)).collect(),
             set_by_number: (0..).zip(sets).map(|(id, set)| (set.number.to_ascii_lowercase(), SetId(id))).collect(),
+            color_by_name: colors.iter().map(|color| (plain_name(&color.name), color.id)).collect(),
             element_ids: (0..).zip(elements).map(|(id, element)| (*element, ElementId(id))).collect(),
             identical: group_identical(sets),
             contents,
@@ -174,6 +211,19 @@ impl Catalog {
 
     pub fn color(&self, id: ColorId) -> Option<&Color> {
         self.colors().binary_search_by_key(&id, |color| color.id).ok().map(|found| &self.colors()[found])
+    }
+
+    pub fn find_color(&self, name: &str) -> Option<ColorId> {
+        self.color_by_name.get(&plain_name(name)).copied()
+    }
+
+    pub fn picture(&self, element: Element) -> Option<&str> {
+        let pictures = &self.contents.pictures;
+        pictures.binary_search_by_key(&element, |picture| picture.0).ok().map(|found| &pictures[found].1[..])
+    }
+
+    pub fn bricklink(&self) -> Lookup<'_> {
+        Lookup(self)
     }
 
     pub fn categories(&self) -> &[String] {

@@ -1,9 +1,11 @@
 //! LEGO sets, the elements they need, and what they sell for.
 
+pub mod bricklink;
 mod builder;
 mod catalog;
 mod estimate;
 mod listing;
+pub mod lots;
 mod part_prices;
 mod popularity;
 mod prices;

@@ -19,8 +19,13 @@ pub struct Listing<K> {
 }
 
 impl Listing<SetId> {
-    pub(crate) fn of_sets(catalog: &Catalog, path: &Path, amount: Column) -> Result<Self, TableError> {
-        Self::read(path, [SET_COLUMN, amount], |[number, _]| {
+    pub(crate) fn of_sets(
+        catalog: &Catalog,
+        path: &Path,
+        amount: Column,
+        amounts: Amounts,
+    ) -> Result<Self, TableError> {
+        Self::read(path, [SET_COLUMN, amount], amounts, |[number, _]| {
             let number = number.id()?;
             Ok((number.to_owned(), catalog.find_set(number)))
         })
@@ -32,9 +37,10 @@ impl<K: Ord> Listing<K> {
     pub(crate) fn read<const N: usize>(
         path: &Path,
         columns: [Column; N],
+        mut amounts: Amounts,
         identify: impl Fn([Cell; N]) -> Result<(String, Option<K>), String>,
     ) -> Result<Self, TableError> {
-        let (mut rows, mut amounts, what) = (Vec::new(), Amounts::default(), columns[N - 1][0]);
+        let (mut rows, what) = (Vec::new(), columns[N - 1][0]);
         table::read(path, columns, |cells| {
             let text = cells[N - 1].text()?.replace(' ', "");
             if !NO_AMOUNT.iter().any(|word| word.eq_ignore_ascii_case(&text)) {

@@ -15,7 +15,7 @@ impl PartPrices {
     /// Reads a table with the columns `part_num`, `color_id` and `price`. An empty colour means any.
     pub fn read(catalog: &Catalog, path: &Path) -> Result<Self, TableError> {
         let columns = [&["part_num", "part", "fig_num"][..], &["color_id", "color", "colour"], PRICE_COLUMN];
-        let listing = Listing::read(path, columns, |[number, color, _]| {
+        let listing = Listing::read(path, columns, Default::default(), |[number, color, _]| {
             let color = if color.is_empty() { None } else { Some(ColorId(color.integer()?)) };
             Ok((format!("part {}", number.id()?), Some((number.id()?.to_ascii_lowercase(), color))))
         })?;

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use crate::{Catalog, Listing, SetId, table::TableError};
+use crate::{
+    Catalog, Listing, SetId,
+    table::{Amounts, TableError},
+};
 
 /// Collectors are not quite the people who sell tubs, so this share of a set's chance ignores the counts.
 const EVEN_SHARE: f32 = 0.1;
@@ -30,7 +33,7 @@ impl Popularity {
 
     /// Reads a table with the columns `set_num` and `owners`.
     pub fn read_listing(catalog: &Catalog, path: &Path) -> Result<Listing<SetId>, TableError> {
-        Listing::of_sets(catalog, path, &["owners", "owned"])
+        Listing::of_sets(catalog, path, &["owners", "owned"], Amounts::of_counts())
     }
 
     pub fn of(&self, set: SetId) -> f32 {

@@ -52,7 +52,11 @@ impl Prices {
 
     /// Reads a table with the columns `set_num` and `price`.
     pub fn read_listing(catalog: &Catalog, path: &Path) -> Result<Listing<SetId>, TableError> {
-        Listing::of_sets(catalog, path, PRICE_COLUMN)
+        Listing::of_sets(catalog, path, PRICE_COLUMN, Default::default())
+    }
+
+    pub fn set(&mut self, set: SetId, amount: f32) {
+        self.0[set.index()] = Price { amount, is_estimate: false };
     }
 
     #[inline]

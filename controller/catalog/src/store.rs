@@ -8,8 +8,9 @@ use std::{
 };
 
 use crc::{CRC_32_ISO_HDLC, Crc, Table};
+use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Catalog, rebrickable, table::TableError};
+use crate::{Catalog, catalog::Contents, rebrickable, table::TableError};
 
 const MAGIC: &[u8] = b"setsort catalogue\n";
 const FORMAT_VERSION: u8 = 1;
@@ -32,6 +33,8 @@ enum Cause {
     Version(u8),
     #[error("the catalogue is damaged; import it again")]
     Damaged,
+    #[error("the file is damaged ({0}); remove it, and import what it held again")]
+    Json(#[from] serde_json::Error),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -70,18 +73,32 @@ impl Catalog {
 }
 
 /// A checksum by which a recording names what it was made with.
-pub fn fingerprint(value: &impl serde::Serialize) -> u32 {
+pub fn fingerprint(value: &impl Serialize) -> u32 {
     CRC.checksum(&postcard::to_stdvec(value).expect("nothing here is refused by postcard"))
 }
 
 fn decode(bytes: &[u8]) -> Result<Catalog, Cause> {
     match bytes.strip_prefix(MAGIC).ok_or(Cause::Foreign)? {
         [FORMAT_VERSION, a, b, c, d, body @ ..] if CRC.checksum(body) == u32::from_le_bytes([*a, *b, *c, *d]) => {
-            postcard::from_bytes(body).map(Catalog::new).map_err(|_| Cause::Damaged)
+            postcard::from_bytes(body).ok().filter(Contents::is_sound).map(Catalog::new).ok_or(Cause::Damaged)
         }
         [FORMAT_VERSION, ..] | [] => Err(Cause::Damaged),
         [other, ..] => Err(Cause::Version(*other)),
     }
+}
+
+/// A missing file holds nothing.
+pub(crate) fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, StoreError> {
+    let value = match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
+        bytes => bytes.map_err(Cause::from).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
+    };
+    value.map_err(|cause| StoreError { path: path.to_owned(), cause })
+}
+
+pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), StoreError> {
+    let bytes = serde_json::to_vec(value).expect("nothing here is refused by JSON");
+    replace_file(path, &bytes).map_err(|error| StoreError { path: path.to_owned(), cause: error.into() })
 }
 
 /// Leaves the old file or the new one, whenever the power fails.

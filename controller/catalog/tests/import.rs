@@ -42,9 +42,19 @@ fn sets_with_the_same_needs_are_identical_whatever_their_spares() {
 }
 
 #[test]
+fn pictures_are_kept_where_the_tables_have_them() {
+    let folder = rewritten(|_, text| text.replace('\n', ",http://x/p.jpg\n").replacen("http://x/p.jpg", "img_url", 1));
+    let (with, without) = (rebrickable::import(folder.path()).unwrap().catalog, catalog());
+    assert_eq!((&with.sets()[0].picture[..], &without.sets()[0].picture[..]), ("http://x/p.jpg", ""));
+    assert!(
+        with.elements().iter().all(|&element| with.picture(element).is_some() && without.picture(element).is_none())
+    );
+}
+
+#[test]
 fn the_new_layout_and_spreadsheet_habits_give_the_same_catalogue() {
     let changes: [fn(String) -> String; 7] = [
-        |text| text.replace(",f\n", ",False\n").replace(",t\n", ",True\n").replace('\n', ",img_url\n"),
+        |text| text.replace(",f\n", ",False\n").replace(",t\n", ",True\n").replace('\n', ",extra\n"),
         |text| text.replace(',', ";").replace("Brick; Long", "Brick, Long"),
         |text| text.replace(',', "\t").replace("Brick\t Long", "Brick, Long"),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")),

@@ -42,6 +42,21 @@ fn doubtful_prices_are_refused_with_their_line() {
 }
 
 #[test]
+fn counts_and_numbers_are_read_as_spreadsheets_write_them() {
+    let (file, catalog) = (tempfile::NamedTempFile::new().unwrap(), catalog());
+    for text in ["set;owners\n10.0;5.400\n20;2.000\n", "set,owners\n10,\"5,400\"\n20,2E+03\n"] {
+        std::fs::write(&file, text).unwrap();
+        let owners = Popularity::read_listing(&catalog, file.path()).unwrap().amounts;
+        assert_eq!(Vec::from_iter(owners.into_values()), [5400.0, 2000.0], "{text}");
+    }
+    std::fs::write(&file, "n\n1.2E+01\n7.00\n1.234\n1.000\n").unwrap();
+    let mut read = Vec::new();
+    let outcome =
+        setsort_catalog::table::read(file.path(), [&["n"]], |[cell]| cell.integer::<u32>().map(|n| read.push(n)));
+    assert_eq!((read, outcome.unwrap_err().line), (vec![12, 7, 1234], Some(5)), "1.000 is 1 or 1000");
+}
+
+#[test]
 fn an_unpriced_set_gets_a_marked_estimate() {
     let [_, reissue, boat, gift_box] = read("set_num,price\n10-1,24\n30-1,500\n").unwrap();
     assert_eq!(reissue, Price { amount: 24.0, is_estimate: true });

@@ -6,7 +6,7 @@ use libm::logf;
 use setsort_catalog::{Catalog, Element, ElementId, PartPrices, Popularity, Prices, SetId};
 use setsort_proto::NamedElement;
 
-use crate::{Economics, habits::Likeness};
+use crate::{Economics, habits::Likeness, unmapped::Unmapped};
 
 /// Elements are banded by how many sets hold them: 1, 2 to 3, 4 to 7, and so on.
 pub(crate) const RARITY_BANDS: usize = 10;
@@ -14,7 +14,7 @@ pub(crate) const RARITY_BANDS: usize = 10;
 const RARELY_OWNED_SIZE: f32 = 1500.0;
 const SIZE_CLASS_RATIO: f32 = 1.4;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Knowledge {
     pub catalog: Arc<Catalog>,
     pub prices: Prices,
@@ -25,6 +25,7 @@ pub struct Knowledge {
     pub(crate) years: Vec<Year>,
     pub(crate) size_classes: Vec<SizeClass>,
     pub(crate) likeness: Likeness,
+    pub(crate) unmapped: Unmapped,
     elements: Vec<ElementUse>,
     holder_groups: Vec<HolderGroup>,
     holders: Vec<SetId>,
@@ -88,6 +89,7 @@ impl Knowledge {
         let (starts, mut uses) = uses_by_element(&catalog);
         let mut knowledge = Self {
             likeness: Likeness::new(&catalog, starts.windows(2).map(|span| span[1] - span[0])),
+            unmapped: Unmapped::new(&catalog),
             size_classes: size_classes(&catalog, &prices, &profiles),
             elements: Vec::with_capacity(catalog.elements().len()),
             holder_groups: Vec::new(),

@@ -11,8 +11,10 @@ mod knowledge;
 mod lessons;
 mod look;
 mod recall;
+mod shade;
 mod sorting;
 mod tub;
+mod unmapped;
 
 pub use economics::{BadEconomics, Economics};
 pub use habits::Habits;

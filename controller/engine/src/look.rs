@@ -1,25 +1,70 @@
 //! A camera's reading, in the catalogue's terms.
 
 use setsort_catalog::{Catalog, ColorId, ElementId, PartId};
-use setsort_proto::{IdSpace, Reading};
+use setsort_proto::{IdSpace, Reading, Thing};
+
+use crate::shade;
 
 /// Weaker pairs of part and colour are not worth following.
 const LEAST_SCORE: f32 = 1e-4;
-const MAX_CANDIDATES: usize = 16;
+pub(crate) const MAX_CANDIDATES: usize = 16;
 /// No camera is as sure as it may claim.
 const LEAST_UNLISTED: f32 = 1e-3;
 /// A real part in a colour that no set has is this much rarer than a piece that is none of those listed.
 const UNCATALOGUED_WEIGHT: f32 = 1e-3;
 
 /// Why a reading's first answer means nothing to the catalogue.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Unknown {
     #[error("part {0:?} is not in the catalogue")]
     Part(String),
     #[error("colour {0} is not in the catalogue")]
     Color(i32),
-    #[error("the reading is in BrickLink's ids, and only Rebrickable's are understood")]
-    Ids,
+    #[error("colour {0:?} is not in the catalogue")]
+    ColorName(String),
+    #[error("BrickLink's part {0:?} is not mapped to the catalogue")]
+    BrickLinkPart(String),
+    #[error("BrickLink's colour {0} is not mapped to the catalogue; import its colors.txt")]
+    BrickLinkColor(i32),
+    #[error("{0:?} is an assembly; take it apart before it is fed again")]
+    Assembly(String),
+    #[error("{0:?} is a whole minifigure; take it apart before it is fed again")]
+    Figure(String),
+    #[error("{0:?} is not a part")]
+    Other(String),
+    #[error("pieces touched each other")]
+    Several,
+}
+
+impl Unknown {
+    /// The camera was right, and it is not one part that a set could need.
+    pub fn is_not_one_part(&self) -> bool {
+        matches!(self, Self::Assembly(_) | Self::Figure(_) | Self::Other(_) | Self::Several)
+    }
+
+    /// The number under which the thing may have a price.
+    pub(crate) fn number(&self) -> Option<&str> {
+        match self {
+            Self::Part(number)
+            | Self::BrickLinkPart(number)
+            | Self::Assembly(number)
+            | Self::Figure(number)
+            | Self::Other(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    fn of_part(ids: IdSpace, number: &str) -> Self {
+        // Both sites end an assembly's number so, as in 3680c02.
+        let is_assembly = matches!(number.as_bytes(), [_, .., b'c', b'0'..=b'9', b'0'..=b'9']);
+        let kind = match ids {
+            _ if is_assembly => Self::Assembly,
+            _ if number.starts_with("fig-") => Self::Figure,
+            IdSpace::Rebrickable => Self::Part,
+            IdSpace::BrickLink => Self::BrickLinkPart,
+        };
+        kind(number.to_owned())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -46,21 +91,23 @@ impl Look {
     }
 
     pub fn new(catalog: &Catalog, reading: &Reading) -> Result<Self, Unknown> {
-        if reading.ids != IdSpace::Rebrickable {
-            return Err(Unknown::Ids);
+        let top = reading.top_part();
+        match reading.thing {
+            Thing::Piece => {}
+            Thing::Figure => return Err(Unknown::Figure(top.unwrap_or("it").to_owned())),
+            Thing::Other => return Err(Unknown::Other(top.unwrap_or("it").to_owned())),
+            Thing::Several => return Err(Unknown::Several),
         }
-        if let Some(part) = reading.top_part().filter(|part| catalog.find_part(part).is_none()) {
-            return Err(Unknown::Part(part.to_owned()));
+        let meanings = |number: &str| match reading.ids {
+            IdSpace::Rebrickable => Vec::from_iter(catalog.find_part(number).map(|part| (part, 1.0))),
+            IdSpace::BrickLink => catalog.bricklink().parts(number),
+        };
+        if let Some(number) = top.filter(|number| meanings(number).is_empty()) {
+            return Err(Unknown::of_part(reading.ids, number));
         }
-        let parts = merge(reading.parts.iter().map(|(number, score)| (catalog.find_part(number), *score)));
-        let colors = merge(reading.colors.iter().map(|&(color, score)| (Some(ColorId(color)), score)));
-        let look = Self::from_scores(catalog, parts, colors);
-        match reading.top_color().filter(|&color| catalog.color(ColorId(color)).is_none()) {
-            Some(color) if !look.candidates.iter().any(|&(e, _)| catalog.element(e).color.0 == color) => {
-                Err(Unknown::Color(color))
-            }
-            _ => Ok(look),
-        }
+        let parts = merge(reading.parts.iter().map(|(number, score)| (meanings(number), *score)));
+        let colors = colors(catalog, reading, &parts)?;
+        Ok(Self::from_scores(catalog, parts, colors))
     }
 
     fn from_scores(catalog: &Catalog, parts: Vec<(PartId, f32)>, colors: Vec<(ColorId, f32)>) -> Self {
@@ -87,15 +134,46 @@ impl Look {
     }
 }
 
-/// Adds up guesses that mean the same, drops unknown ones, and scales scores that claim more than certainty.
-fn merge<T: PartialEq>(guesses: impl Iterator<Item = (Option<T>, f32)>) -> Vec<(T, f32)> {
+/// By number if that is known, or else by name, or else as measured.
+pub(crate) fn colors(
+    catalog: &Catalog,
+    reading: &Reading,
+    parts: &[(PartId, f32)],
+) -> Result<Vec<(ColorId, f32)>, Unknown> {
+    let by_number = |number: i32| match reading.ids {
+        IdSpace::Rebrickable => {
+            let color = ColorId(number);
+            let is_in_use = || parts.iter().any(|&(part, _)| catalog.find_element(part, color).is_some());
+            Vec::from_iter((catalog.color(color).is_some() || is_in_use()).then_some((color, 1.0)))
+        }
+        IdSpace::BrickLink => catalog.bricklink().colors(number),
+    };
+    let by_name = |name: &str| Vec::from_iter(catalog.find_color(name).map(|color| (color, 1.0)));
+    match (reading.top_color(), reading.top_color_name(), reading.measured_color) {
+        (Some(top), ..) if !by_number(top).is_empty() => {
+            Ok(merge(reading.colors.iter().map(|&(number, score)| (by_number(number), score))))
+        }
+        (_, Some(top), _) if !by_name(top).is_empty() => {
+            Ok(merge(reading.color_names.iter().map(|(name, score)| (by_name(name), *score))))
+        }
+        (.., Some(measured)) => Ok(shade::colors_like(catalog, parts, measured)),
+        (Some(top), ..) if reading.ids == IdSpace::BrickLink => Err(Unknown::BrickLinkColor(top)),
+        (Some(top), ..) => Err(Unknown::Color(top)),
+        (_, Some(top), _) => Err(Unknown::ColorName(top.to_owned())),
+        (None, None, None) => Ok(Vec::new()),
+    }
+}
+
+/// Shares each guess among its meanings, adds up the same, and scales scores that claim more than certainty.
+fn merge<T: PartialEq>(guesses: impl Iterator<Item = (Vec<(T, f32)>, f32)>) -> Vec<(T, f32)> {
     let (mut merged, mut total) = (Vec::<(T, f32)>::new(), 0.0_f32);
-    for (id, score) in guesses {
+    for (meanings, score) in guesses {
         total += score;
-        let Some(id) = id else { continue };
-        match merged.iter_mut().find(|known| known.0 == id) {
-            Some(known) => known.1 += score,
-            None => merged.push((id, score)),
+        for (id, share) in meanings {
+            match merged.iter_mut().find(|known| known.0 == id) {
+                Some(known) => known.1 += score * share,
+                None => merged.push((id, score * share)),
+            }
         }
     }
     merged.iter_mut().for_each(|guess| guess.1 /= total.max(1.0));

@@ -2,6 +2,7 @@
 //!
 //! The readings are learnt from again, but nothing is decided again: each piece is put where it is known to lie.
 
+use setsort_catalog::SetId;
 use setsort_proto::{Bucket, Orders, Reading};
 
 use crate::{
@@ -32,6 +33,10 @@ impl Recall {
             self.tub.belief.refine();
         }
         Ticket(piece)
+    }
+
+    pub fn priced(&mut self, prices: &[(SetId, f32)]) {
+        self.tub.sorter.reprice(prices);
     }
 
     pub fn made_room(&mut self, orders: &Orders) {

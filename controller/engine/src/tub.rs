@@ -1,7 +1,8 @@
 //! One tub, from its first piece to its last orders.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use setsort_catalog::SetId;
 use setsort_proto::{
     Bucket, Layout, LikelySet, NewTub, Orders, PieceReason, Place, Purpose, Reading, SetEvidence, Travel,
 };
@@ -19,6 +20,7 @@ pub const MAX_PIECES: u32 = 10_000_000;
 const DEFAULT_MAX_PASSES: u32 = 30;
 /// The probability from which a set counts as one that the tub held.
 const FOUND_FROM: f32 = 0.7;
+const MOST_KINDS_UNUSABLE: usize = 2000;
 const SETTLING_ROUNDS: usize = 12;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,7 +43,7 @@ pub struct Ticket(pub(crate) usize);
 pub struct Decision {
     pub bucket: Bucket,
     pub ticket: Ticket,
-    /// Set if the reading meant nothing to the catalogue. The piece then goes to the safe bucket.
+    /// Set if the reading meant nothing to the catalogue.
     pub unknown: Option<Unknown>,
 }
 
@@ -61,6 +63,7 @@ pub struct Tub {
     pub(crate) stage: Stage,
     /// One for each pass that has ended.
     pub(crate) leftovers: Vec<Leftovers>,
+    unusable: BTreeMap<Unknown, u32>,
 }
 
 impl Tub {
@@ -90,6 +93,7 @@ impl Tub {
             sorter,
             stage: Stage::FirstPass,
             leftovers: Vec::new(),
+            unusable: BTreeMap::new(),
         })
     }
 
@@ -109,6 +113,26 @@ impl Tub {
     /// The chute has been calibrated anew.
     pub fn set_travel(&mut self, travel: Option<Travel>) {
         self.sorter.travel = travel;
+    }
+
+    /// From now on these sets are taken to sell for so much.
+    pub fn reprice(&mut self, prices: &[(SetId, f32)]) {
+        self.refine();
+        self.sorter.reprice(prices);
+        if matches!(self.stage, Stage::FirstPass) {
+            self.sorter.review_targets(&self.belief);
+        }
+    }
+
+    pub fn price(&self, set: SetId) -> setsort_catalog::Price {
+        self.sorter.knowledge.prices.of(set)
+    }
+
+    /// The readings of the first pass that meant nothing to the catalogue, commonest first.
+    pub fn unusable(&self) -> Vec<(&Unknown, u32)> {
+        let mut kinds: Vec<_> = self.unusable.iter().map(|(unknown, &pieces)| (unknown, pieces)).collect();
+        kinds.sort_by_key(|&(_, pieces)| std::cmp::Reverse(pieces));
+        kinds
     }
 
     pub fn roles(&self) -> Roles {
@@ -138,13 +162,17 @@ impl Tub {
     pub(crate) fn observe(&mut self, reading: &Reading) -> (Vec<Candidate>, f32, Option<Unknown>) {
         let (mut look, mut unknown) = match Look::new(&self.knowledge.catalog, reading) {
             Ok(look) => (look, None),
+            Err(unknown @ Unknown::BrickLinkPart(_)) => (self.look_at_unmapped(reading), Some(unknown)),
             Err(unknown) => (Look::unread(), Some(unknown)),
         };
-        let other_price = match &unknown {
-            Some(Unknown::Part(number)) => self.knowledge.part_prices.of_uncatalogued(number),
-            _ => None,
-        };
+        let number = unknown.as_ref().and_then(Unknown::number);
+        let other_price = number.and_then(|number| self.knowledge.part_prices.of_uncatalogued(number));
         unknown.take_if(|_| other_price.is_some());
+        if let Some(unknown) = unknown.as_ref().filter(|_| matches!(self.stage, Stage::FirstPass))
+            && (self.unusable.len() < MOST_KINDS_UNUSABLE || self.unusable.contains_key(unknown))
+        {
+            *self.unusable.entry(unknown.clone()).or_default() += 1;
+        }
         let sure = reading.parts.iter().map(|part| part.1).fold(0.0, f32::max);
 
         let candidates = match &mut self.stage {
@@ -160,6 +188,14 @@ impl Tub {
             Stage::Finished => Vec::new(),
         };
         (candidates, sure * other_price.unwrap_or(0.0), unknown)
+    }
+
+    fn look_at_unmapped(&self, reading: &Reading) -> Look {
+        let (Knowledge { catalog, unmapped, .. }, belief) = (&*self.knowledge, &self.belief);
+        match &self.stage {
+            Stage::LaterPass { hopper, .. } => unmapped.look(catalog, reading, belief, &hopper.expectation(belief)),
+            _ => unmapped.look(catalog, reading, belief, belief),
+        }
     }
 
     /// Learns from the last piece, with a bounded amount of work. Whatever changes the tub does this first if the

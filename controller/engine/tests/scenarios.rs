@@ -216,3 +216,54 @@ fn what_a_shop_has_found_before_is_likelier_in_its_next_tub() {
         "{twin_often_found} {never_found} {often_found}"
     );
 }
+
+#[test]
+fn a_measured_colour_is_matched_among_those_that_the_part_comes_in() {
+    use setsort_catalog::{CatalogBuilder, Color, ColorId, Entry, Role, Set};
+    let mut builder = CatalogBuilder::default();
+    let palette =
+        [("Red", [201, 26, 9]), ("Dark Red", [114, 14, 15]), ("Orange", [254, 138, 24]), ("Rust", [179, 16, 4])];
+    for (id, (name, rgb)) in (0..).zip(palette) {
+        builder.add_color(Color { id: ColorId(id), name: name.into(), rgb, transparent: false });
+    }
+    let part = builder.add_part("1", "Brick", None);
+    let entries = (0..3).map(|color| Entry { part, color: ColorId(color), quantity: 20, role: Role::Needed });
+    builder.add_set(Set { number: "1-1".into(), year: 2000, ..Set::default() }, entries.collect());
+    let catalog = builder.build().unwrap();
+    let prices = Prices::new(&catalog, []);
+    let knowledge = Arc::new(Knowledge::new(catalog, prices, Default::default(), None));
+
+    let brick =
+        Reading { ids: setsort_proto::IdSpace::BrickLink, parts: vec![("1".into(), 0.99)], ..Reading::default() };
+    let measured = |rgb| Reading { measured_color: Some(rgb), ..brick.clone() };
+    let named =
+        Reading { colors: vec![(0, 0.9)], color_names: vec![("dark-red".into(), 0.9)], ..measured([254, 138, 24]) };
+    for (reading, color) in
+        [(measured([180, 30, 20]), 0), (measured([100, 25, 25]), 1), (measured([235, 140, 50]), 2), (named, 1)]
+    {
+        let mut tub = Tub::new(knowledge.clone(), Layout::plain(4), &NewTub::default()).unwrap();
+        tub.route(&reading);
+        let reason = tub.explain_piece(0).unwrap();
+        assert!(reason.taken_for.as_ref().unwrap().color == color && reason.probability > 0.7, "{reason:?}");
+    }
+}
+
+#[test]
+fn a_bricklink_number_with_no_link_may_be_the_unmapped_part_that_a_set_lacks() {
+    use setsort_catalog::bricklink::{Downloads, link};
+    let numbers = (1..1000 + 50 * 300).map(|part: u32| part.to_string()).collect();
+    let downloads = Downloads { numbers, colors: [(11, "Black".to_owned())].into(), ..Downloads::default() };
+    let catalog = link(catalog_of(&among_others(&[parts(0..50)])), &downloads).unwrap().0;
+    let prices = Prices::new(&catalog, [(SetId(0), 100.0)]);
+    let mut tub = start(Knowledge::new(catalog, prices, Economics::default(), None), 6, 50, 3);
+    let stranger = Reading {
+        ids: setsort_proto::IdSpace::BrickLink,
+        parts: vec![("0pb01".into(), 0.99)],
+        colors: vec![(11, 0.99)],
+        ..Reading::default()
+    };
+    let of_set = *feed(&mut tub, &parts(1..50)).last().unwrap();
+    let [first, second] = [(); 2].map(|()| tub.route(&stranger));
+    assert_eq!((first.bucket, first.unknown.is_some()), (of_set, true));
+    assert_ne!(second.bucket, of_set, "the set needs only one");
+}

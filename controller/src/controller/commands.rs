@@ -47,6 +47,10 @@ impl Controller {
                 workflow.record(Fact::Confirmed);
                 workflow
             }
+            (Act::Price(prices), phase, Some(workflow)) if phase != Phase::Finished => {
+                workflow.reprice(prices)?;
+                workflow
+            }
             (_, Phase::NoTub | Phase::Finished, _) => return Err("no tub is being sorted; start one first".to_owned()),
             (_, Phase::AwaitingOperator | Phase::MakingRoom, _) => {
                 return Err("the orders have not been confirmed; see them in the status, carry them out, and confirm"

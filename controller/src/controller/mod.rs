@@ -159,6 +159,14 @@ impl Controller {
         self.disk.sent
     }
 
+    pub fn unpriced_sets(&self) -> Vec<String> {
+        self.workflow
+            .iter()
+            .filter(|workflow| workflow.phase() != Phase::Finished)
+            .flat_map(Workflow::unpriced_sets)
+            .collect()
+    }
+
     pub fn ledger(&self) -> Option<&Ledger> {
         self.workflow.as_ref().map(Workflow::ledger)
     }
@@ -267,9 +275,10 @@ impl Controller {
         if let Some(workflow) = self.workflow.as_mut().filter(|workflow| workflow.phase() != Phase::Finished) {
             let unknown;
             (bucket, unknown) = workflow.route(classified, bucket, self.misfit.is_none());
-            unknown
-                .into_iter()
-                .for_each(|unknown| self.monitor.count(Problem::UnknownPart, format_args!("piece {piece}: {unknown}")));
+            if let Some(unknown) = unknown {
+                let problem = if unknown.is_not_one_part() { Problem::NotOnePart } else { Problem::UnknownPart };
+                self.monitor.count(problem, format_args!("piece {piece}: {unknown}"));
+            }
         }
         self.in_flight.insert(piece, Some((Route { seen, bucket }, now + REPEAT_ROUTE_AFTER)));
         self.outgoing.push(Message::Route(Route { seen, bucket }));

@@ -27,6 +27,8 @@ pub enum Fact {
     Confirmed,
     /// So that a repeat of this command does nothing.
     Acted(CommandId),
+    /// Sets, and what they sell for.
+    Priced(Vec<(String, f32)>),
     PowerFailed,
     /// Only in a backup: the rig may have gone on after this.
     BackedUp,

@@ -119,7 +119,7 @@ impl Ledger {
                 let buckets = (0..self.layout.buckets).map(|bucket| Place::Bucket(Bucket(bucket)));
                 self.doubtful_places.extend(buckets);
             }
-            Fact::TubStarted(_) | Fact::Acted(_) | Fact::BackedUp => {}
+            Fact::TubStarted(_) | Fact::Acted(_) | Fact::Priced(_) | Fact::BackedUp => {}
         }
         self.facts.push(fact);
     }

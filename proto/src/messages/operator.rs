@@ -35,6 +35,8 @@ pub enum Act {
     ExplainSet(String),
     /// Why the last so many pieces went where they did.
     ExplainPieces(u16),
+    /// What these sets sell for, for the rest of this tub.
+    Price(Vec<(String, f32)>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -108,6 +110,8 @@ pub struct TubStatus {
     pub doubtful_places: Vec<Place>,
     /// The power failed during this tub.
     pub lost_power: bool,
+    /// What the first pass could not use, in words, with how many pieces; commonest first.
+    pub unusable: Vec<(String, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

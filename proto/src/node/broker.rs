@@ -61,7 +61,7 @@ impl Broker {
         Ok(())
     }
 
-    pub(super) fn options(&self, client_id: String) -> Result<MqttOptions> {
+    pub fn options(&self, client_id: String) -> Result<MqttOptions> {
         // TLS names an IPv6 address without its brackets.
         let host = if self.address.uses_tls { self.address.host.trim_matches(['[', ']']) } else { &self.address.host };
         let mut options = MqttOptions::new(client_id, host, self.address.port);

@@ -10,7 +10,7 @@ use serde::{
     de::{self, DeserializeOwned},
 };
 
-use crate::{BadReading, IdSpace, Reading};
+use crate::{BadReading, IdSpace, Reading, Thing};
 
 pub const MAX_LINE_BYTES: usize = 64 << 10;
 
@@ -22,8 +22,8 @@ pub enum BadLine {
     NotAnObject,
     #[error(transparent)]
     Json(#[from] serde_json::Error),
-    #[error("colour {0:?} is not a colour number")]
-    Color(String),
+    #[error("its colours must be all numbers or all names")]
+    MixedColors,
     #[error(transparent)]
     Reading(#[from] BadReading),
 }
@@ -49,24 +49,47 @@ pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, BadLine> {
     Ok(serde_json::from_slice(line)?)
 }
 
-/// `{"parts":[["3001",0.93]],"colors":[[4,0.98]]}`, in Rebrickable's ids.
+/// `{"parts":[["3001",0.93]],"colors":[[4,0.98]]}`
 #[derive(Debug, Deserialize)]
 pub struct Guesses {
+    ids: Option<IdSpace>,
     parts: Vec<(Id, f32)>,
+    /// By number or by name.
+    #[serde(default)]
     colors: Vec<(Id, f32)>,
+    rgb: Option<[u8; 3]>,
+    #[serde(default, rename = "type")]
+    thing: Thing,
     pub tag: Option<u64>,
+    /// How long before this line the piece passed the camera.
+    #[serde(default)]
+    pub age_ms: u16,
+    /// In millimetres a second.
+    pub speed: Option<f32>,
+}
+
+impl Guesses {
+    /// Unless the line says otherwise.
+    pub fn in_ids_of(self, usual: IdSpace) -> Self {
+        Self { ids: self.ids.or(Some(usual)), ..self }
+    }
 }
 
 impl TryFrom<Guesses> for Reading {
     type Error = BadLine;
 
-    fn try_from(guesses: Guesses) -> Result<Self, BadLine> {
-        let color = |(Id(id), probability): (Id, f32)| Ok((id.parse().map_err(|_| BadLine::Color(id))?, probability));
-        let reading = Self {
-            ids: IdSpace::Rebrickable,
-            parts: guesses.parts.into_iter().map(|(Id(id), probability)| (id, probability)).collect(),
-            colors: guesses.colors.into_iter().map(color).collect::<Result<_, BadLine>>()?,
-        };
+    fn try_from(Guesses { ids, parts, colors, rgb, thing, .. }: Guesses) -> Result<Self, BadLine> {
+        let parts = parts.into_iter().map(|(Id(id), probability)| (id, probability)).collect();
+        let mut reading = Self { ids: ids.unwrap_or_default(), parts, measured_color: rgb, thing, ..Self::default() };
+        for (Id(color), probability) in colors {
+            match color.parse() {
+                Ok(number) => reading.colors.push((number, probability)),
+                Err(_) => reading.color_names.push((color, probability)),
+            }
+        }
+        if !reading.colors.is_empty() && !reading.color_names.is_empty() {
+            return Err(BadLine::MixedColors);
+        }
         reading.check()?;
         Ok(reading)
     }
@@ -74,7 +97,7 @@ impl TryFrom<Guesses> for Reading {
 
 /// Classifiers write ids as strings or as numbers.
 #[derive(Debug)]
-struct Id(String);
+pub struct Id(pub String);
 
 impl<'de> Deserialize<'de> for Id {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -1,6 +1,7 @@
 //! What every setsort process shares.
 
 mod broker;
+pub mod http;
 pub mod lines;
 pub mod membership;
 mod monitor;

@@ -53,6 +53,12 @@ struct TopLevel {
     _controller: IgnoredAny,
     #[serde(default, rename = "actuator")]
     _actuator: IgnoredAny,
+    #[serde(default, rename = "vision")]
+    _vision: IgnoredAny,
+    #[serde(default, rename = "bricklink")]
+    _bricklink: IgnoredAny,
+    #[serde(default, rename = "rebrickable_key")]
+    _rebrickable_key: IgnoredAny,
 }
 
 /// Without the sections, which hold the password too.

@@ -186,7 +186,7 @@ impl StandIn {
 
     /// The real controller keeps its own time, so each act waits until it is in turn.
     async fn command(&mut self, act: Act) -> Result<()> {
-        if !matches!(act, Act::EndPass { .. } | Act::Confirm) {
+        if !matches!(act, Act::EndPass { .. } | Act::Confirm | Act::Price(_)) {
             return Ok(());
         }
         let give_up_at = Instant::now() + ORDERS_WITHIN;
@@ -197,6 +197,7 @@ impl StandIn {
         }
         match (&act, phase) {
             (Act::EndPass { .. }, Phase::Sorting | Phase::AwaitingOperator)
+            | (Act::Price(_), Phase::Sorting | Phase::AwaitingOperator | Phase::MakingRoom)
             | (Act::Confirm, Phase::AwaitingOperator | Phase::MakingRoom) => self.operator.act(act).await.map(drop),
             _ => Ok(()),
         }

@@ -4,11 +4,11 @@ use std::{
     fs::{self, File},
     io,
     path::{Path, PathBuf},
-    sync::Arc,
     time::Duration,
 };
 
-use ureq::{Agent, tls::TlsConfig};
+use setsort_proto::node::http;
+use ureq::Agent;
 
 use super::{Import, import};
 use crate::table::{MAX_TABLE_BYTES, TableError};
@@ -73,12 +73,7 @@ fn file_name(table: &str) -> String {
 }
 
 fn agent() -> Agent {
-    #[allow(deprecated, reason = "the tables are public, so they need no post-quantum secrecy")]
-    let crypto = Arc::new(rustls::crypto::ring::default_provider());
-    Agent::config_builder()
-        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
-        .user_agent(concat!("setsort/", env!("CARGO_PKG_VERSION")))
-        .timeout_connect(Some(Duration::from_secs(15)))
+    http::client()
         .timeout_recv_response(Some(Duration::from_secs(30)))
         .timeout_recv_body(Some(Duration::from_secs(15 * 60)))
         .build()

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Catalog, CatalogBuilder, Color, ColorId, Entry, PartId, Role, Set, Theme,
-    table::{self, Cell, TableError},
+    Catalog, CatalogBuilder, Color, ColorId, Element, Entry, PartId, Role, Set, Theme,
+    table::{self, Cell, OPTIONAL, TableError},
 };
 
 /// Categories of things that no sorter handles. The id still matches if one is renamed.
@@ -23,6 +23,12 @@ pub struct Import {
     pub notes: Vec<String>,
 }
 
+/// Whether these are the files of a folder of Rebrickable's tables.
+pub fn holds_tables(files: &[PathBuf]) -> bool {
+    let importer = Importer { files: files.to_vec(), ..Importer::default() };
+    ["sets", "inventories", "inventory_parts"].into_iter().any(|table| importer.optional(table).is_some())
+}
+
 pub fn import(folder: &Path) -> Result<Import, TableError> {
     let files = folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let files = files.map_err(|error| TableError::new(folder, None, error))?;
@@ -35,6 +41,7 @@ pub fn import(folder: &Path) -> Result<Import, TableError> {
     importer.read_figures()?;
     importer.read_bundles()?;
     importer.read_sets()?;
+    importer.read_codes()?;
     let catalog = importer.builder.build().map_err(|error| TableError::new(folder, None, error))?;
     if catalog.elements().is_empty() {
         return Err(TableError::new(folder, None, "these tables hold no set with any pieces"));
@@ -159,17 +166,27 @@ impl Importer {
     }
 
     fn read_inventory_parts(&mut self) -> Result<(), TableError> {
-        let columns: [table::Column; 5] =
-            [&["inventory_id"], &["part_num"], &["color_id"], &["quantity"], &["is_spare"]];
-        table::read(&self.required("inventory_parts")?, columns, |[inventory, part, color, quantity, spare]| {
-            let (color, quantity) = (ColorId(color.integer()?), u32::from(quantity.integer::<u16>()?));
-            let role = if spare.flag()? { Role::Spare } else { Role::Needed };
-            let entry = self.part(part)?.map(|part| Entry { part, color, quantity, role });
-            let inventory = self.inventory(inventory)?;
-            inventory.unsortable += if entry.is_none() { u64::from(quantity) } else { 0 };
-            inventory.entries.extend(entry);
-            Ok(())
-        })
+        let columns: [table::Column; 6] =
+            [&["inventory_id"], &["part_num"], &["color_id"], &["quantity"], &["is_spare"], &["img_url", OPTIONAL]];
+        let mut pictured = rustc_hash::FxHashSet::default();
+        table::read(
+            &self.required("inventory_parts")?,
+            columns,
+            |[inventory, part, color, quantity, spare, picture]| {
+                let (color, quantity) = (ColorId(color.integer()?), u32::from(quantity.integer::<u16>()?));
+                let role = if spare.flag()? { Role::Spare } else { Role::Needed };
+                let entry = self.part(part)?.map(|part| Entry { part, color, quantity, role });
+                if let Some(Entry { part, .. }) =
+                    entry.filter(|entry| !picture.is_empty() && pictured.insert((entry.part, color)))
+                {
+                    self.builder.add_picture(Element { part, color }, picture.text()?);
+                }
+                let inventory = self.inventory(inventory)?;
+                inventory.unsortable += if entry.is_none() { u64::from(quantity) } else { 0 };
+                inventory.entries.extend(entry);
+                Ok(())
+            },
+        )
     }
 
     fn read_figures(&mut self) -> Result<(), TableError> {
@@ -208,6 +225,19 @@ impl Importer {
         })
     }
 
+    fn read_codes(&mut self) -> Result<(), TableError> {
+        let Some(file) = self.optional("elements") else { return Ok(()) };
+        table::read(&file, [&["element_id"], &["part_num"], &["color_id"]], |[code, part, color]| {
+            let (part, color) =
+                (self.parts.get(&part.id()?.to_ascii_lowercase()).copied().flatten(), ColorId(color.integer()?));
+            // A few codes are no numbers.
+            if let Some((code, part)) = code.integer().ok().zip(part) {
+                self.builder.add_code(code, Element { part, color });
+            }
+            Ok(())
+        })
+    }
+
     fn read_themes(&mut self) -> Result<FxHashMap<u16, u16>, TableError> {
         let mut rows = Vec::new();
         if let Some(file) = self.optional("themes") {
@@ -227,9 +257,10 @@ impl Importer {
     fn read_sets(&mut self) -> Result<(), TableError> {
         let themes = self.read_themes()?;
         let (mut listed, mut checked, mut miscounted) = (rustc_hash::FxHashSet::default(), 0, Vec::new());
-        let columns: [table::Column; 5] = [&["set_num"], &["name"], &["year"], &["theme_id"], &["num_parts"]];
+        let columns: [table::Column; 6] =
+            [&["set_num"], &["name"], &["year"], &["theme_id"], &["num_parts"], &["img_url", OPTIONAL]];
         let file = self.required("sets")?;
-        table::read(&file, columns, |[number, name, year, theme, stated]| {
+        table::read(&file, columns, |[number, name, year, theme, stated, picture]| {
             let key = number.id()?.to_ascii_lowercase();
             let inventory = self.first_inventory.remove(&key).and_then(|(_, id)| self.inventories.remove(&id));
             if !listed.insert(key) {
@@ -254,7 +285,8 @@ impl Importer {
                 year,
                 theme,
                 bundle,
-                lines: Vec::new(),
+                picture: picture.text()?.to_owned(),
+                ..Set::default()
             };
             self.builder.add_set(set, entries);
             Ok(())

@@ -34,22 +34,37 @@ impl TableError {
 
 /// The names that a column goes by, the usual one first. Letter case, spaces and punctuation do not matter.
 pub type Column<'a> = &'a [&'a str];
+/// Among a column's names, it lets the table lack that column. Its cells are then empty.
+pub const OPTIONAL: &str = "?";
 
 /// Calls `row` with the cells of `columns`, in that order, for each row that is not empty. An error that it
 /// returns is reported with the file and line. A file whose name ends in `.gz` is unpacked.
 pub fn read<const N: usize>(
     path: &Path,
     columns: [Column; N],
+    row: impl FnMut([Cell; N]) -> Result<(), String>,
+) -> Result<(), TableError> {
+    read_below(&[], path, columns, row)
+}
+
+/// The same for a file with no header of its own.
+pub fn read_below<const N: usize>(
+    header: &[u8],
+    path: &Path,
+    columns: [Column; N],
     mut row: impl FnMut([Cell; N]) -> Result<(), String>,
 ) -> Result<(), TableError> {
-    let mut input = BufReader::new(open(path).map_err(|error| TableError::new(path, None, error))?);
+    let (mut input, added_lines) = (
+        BufReader::new(header.chain(open(path).map_err(|error| TableError::new(path, None, error))?)),
+        u64::from(!header.is_empty()),
+    );
     let header = find_header(&mut input, &columns).map_err(|cause| TableError::new(path, None, cause))?;
     let mut reader = dialect(header.separator).from_reader(input);
     let mut record = ByteRecord::new();
     loop {
         let read = reader.read_byte_record(&mut record);
         // After a good row, the position is already on the next line.
-        let line = header.line + reader.position().line() - u64::from(read.is_ok());
+        let line = header.line + reader.position().line() - u64::from(read.is_ok()) - added_lines;
         let fail = |cause: &dyn Display| TableError::new(path, Some(line), cause);
         if !read.map_err(|error| fail(&error))? {
             return Ok(());
@@ -97,14 +112,16 @@ impl<'a> Cell<'a> {
             .map_err(|_| format!("{} is not UTF-8 text; save the file as UTF-8", self.column))
     }
 
-    /// Text that may not be empty.
+    /// Text that may not be empty. `3001.0` is `3001`, from a program that took the column for numbers.
     pub fn id(self) -> Result<&'a str, String> {
-        if self.is_empty() { Err(format!("{} is empty", self.column)) } else { self.text() }
+        let text =
+            Some(self.text()?).filter(|text| !text.is_empty()).ok_or_else(|| format!("{} is empty", self.column))?;
+        Ok(text.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(text))
     }
 
     pub fn integer<T: TryFrom<i64>>(self) -> Result<T, String> {
         let text = self.id()?;
-        let whole: i64 = text.strip_suffix(".0").unwrap_or(text).parse().map_err(|_| self.is_not("a whole number"))?;
+        let whole = text.parse().ok().or_else(|| number::whole(text)).ok_or_else(|| self.is_not("a whole number"))?;
         T::try_from(whole).map_err(|_| self.is_not("in range"))
     }
 
@@ -155,7 +172,8 @@ fn find_header<const N: usize>(input: &mut impl BufRead, columns: &[Column; N]) 
             .map(u8::to_ascii_lowercase)
             .collect()
     };
-    let mut least_missing: Vec<&str> = columns.iter().map(|names| names[0]).collect();
+    let mut least_missing: Vec<&str> =
+        columns.iter().filter(|names| !names.contains(&OPTIONAL)).map(|names| names[0]).collect();
     for line in 1..=MAX_LINES_ABOVE_HEADER {
         let mut text = Vec::new();
         input.read_until(b'\n', &mut text).map_err(|error| error.to_string())?;
@@ -164,8 +182,12 @@ fn find_header<const N: usize>(input: &mut impl BufRead, columns: &[Column; N]) 
                 continue;
             };
             let found: Vec<_> = record.iter().map(plain).collect();
-            let position =
-                |names: Column| names.iter().find_map(|n| found.iter().position(|f| *f == plain(n.as_bytes())));
+            let position = |names: Column| {
+                names.iter().find_map(|&name| match name {
+                    OPTIONAL => Some(usize::MAX),
+                    _ => found.iter().position(|heading| *heading == plain(name.as_bytes())),
+                })
+            };
             let missing: Vec<_> = columns.iter().filter(|names| position(names).is_none()).map(|n| n[0]).collect();
             if missing.is_empty() {
                 let positions = columns.map(|names| position(names).expect("none is missing"));

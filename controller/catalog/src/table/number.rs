@@ -6,6 +6,7 @@ use super::Cell;
 pub struct Amounts {
     read: Vec<Amount>,
     comma_separated: bool,
+    are_counts: bool,
 }
 
 #[derive(Debug)]
@@ -17,6 +18,11 @@ struct Amount {
 }
 
 impl Amounts {
+    /// Of a count, `5,400` can only mean the whole number.
+    pub fn of_counts() -> Self {
+        Self { are_counts: true, ..Self::default() }
+    }
+
     pub fn push(&mut self, cell: Cell) -> Result<(), String> {
         let text = cell.text()?;
         let is_unit = |c: char| c.is_whitespace() || "$€£¥".contains(c);
@@ -25,7 +31,11 @@ impl Amounts {
         };
         let digits: String = text.split(is_unit).filter(|word| !code(word)).collect();
         let digits = digits.replace(['\'', '’'], "");
-        let (with_point, with_comma) = (parse(&digits, '.', ','), parse(&digits, ',', '.'));
+        let mut readings = [parse(&digits, '.', ','), parse(&digits, ',', '.')];
+        if self.are_counts && readings.iter().flatten().any(is_whole) {
+            readings = readings.map(|reading| reading.filter(is_whole));
+        }
+        let [with_point, with_comma] = readings;
         if with_point.or(with_comma).is_none() {
             return Err(cell.is_not("a number of zero or more"));
         }
@@ -55,7 +65,18 @@ impl Amounts {
     }
 }
 
+fn is_whole(number: &f64) -> bool {
+    number.fract() == 0.0
+}
+
+/// With a spreadsheet's decimals, exponent or thousands, if that can mean only one whole number.
+pub(super) fn whole(text: &str) -> Option<i64> {
+    let mut readings = [parse(text, '.', ','), parse(text, ',', '.')].into_iter().flatten().filter(is_whole);
+    readings.next().filter(|first| readings.all(|other| other == *first)).map(|whole| whole as i64)
+}
+
 fn parse(text: &str, decimal_mark: char, group_mark: char) -> Option<f64> {
+    let (text, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = text.split_once(decimal_mark).unwrap_or((text, ""));
     let groups: Vec<_> = whole.split(group_mark).collect();
     let grouped_in_threes = (1..=3).contains(&groups[0].len())
@@ -64,6 +85,6 @@ fn parse(text: &str, decimal_mark: char, group_mark: char) -> Option<f64> {
     if groups.len() > 1 && !grouped_in_threes {
         return None;
     }
-    let plain = format!("{}.{fraction}", groups.concat());
+    let plain = format!("{}.{fraction}e{exponent}", groups.concat());
     whole.bytes().all(|byte| byte.is_ascii_digit() || char::from(byte) == group_mark).then(|| plain.parse().ok())?
 }

@@ -9,7 +9,7 @@ use setsort_catalog::{Catalog, PartId};
 /// Numbers of leading words, each with the chance that a look-alike is drawn from the parts that share them.
 const CIRCLES: [(usize, f32); 5] = [(0, 0.2), (1, 0.15), (2, 0.2), (4, 0.2), (6, 0.15)];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Likeness(Vec<Circles>);
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -87,6 +87,12 @@ impl Sorter {
         }
     }
 
+    /// Works out again what every suspect is worth.
+    pub fn review_targets(&mut self, belief: &Belief) {
+        belief.suspects().keys().for_each(|&id| self.update_target(belief, id, WORTH_WATCHING));
+        self.share_out_buckets(belief);
+    }
+
     /// Takes the belief's last word on every piece and suspect.
     pub fn conclude_first_pass(&mut self, belief: &mut Belief) {
         self.revise_identities(belief);

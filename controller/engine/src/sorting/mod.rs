@@ -20,6 +20,7 @@ mod trays;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use setsort_catalog::SetId;
 use setsort_proto::{Bucket, Layout, Place, Purpose, Travel};
 
 pub use self::roles::{Aim, Job, Role, Roles};
@@ -40,7 +41,8 @@ const BUCKETS_FOR_SINGLES: usize = 5;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Sorter {
-    knowledge: Arc<Knowledge>,
+    /// With this tub's own prices.
+    pub knowledge: Arc<Knowledge>,
     stock: Stock,
     uses: Vec<Use>,
     /// Where the actuator puts what it has no route for: the main hold, or bulk in the last pass.
@@ -130,6 +132,11 @@ impl Sorter {
             let single = self.singles.map_or(0.0, |_| economics.single_gain(self.knowledge.part_prices.of(element)));
             self.wants.of(element).iter().map(|want| want.value).fold(single.max(0.0), f32::max)
         })
+    }
+
+    pub fn reprice(&mut self, prices: &[(SetId, f32)]) {
+        let knowledge = Arc::make_mut(&mut self.knowledge);
+        prices.iter().for_each(|&(set, amount)| knowledge.prices.set(set, amount));
     }
 
     pub fn allow_no_more_passes(&mut self) {
