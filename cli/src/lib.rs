@@ -1,5 +1,6 @@
 //! The `setsort` command.
 
+mod analysis;
 mod bench;
 pub mod broker;
 mod catalog;
@@ -7,6 +8,7 @@ mod chute;
 mod demo;
 mod interlock;
 pub mod operator;
+mod picture;
 mod recording;
 mod sample;
 mod settings_file;
@@ -43,6 +45,9 @@ enum Command {
     /// Operate a running rig
     #[command(subcommand)]
     Tub(tub::Command),
+    Identify(analysis::identify::Args),
+    Sweeps(analysis::sweeps::Args),
+    Study(analysis::study::Args),
     Status(status::Args),
     /// Emergency stop: halt the feeder and the chute until `setsort resume`
     Stop(RigArgs),
@@ -98,6 +103,9 @@ impl Cli {
             Command::Catalog(command) => command.run(),
             Command::Bench(command) => command.run(),
             Command::Tub(command) => command.run(),
+            Command::Identify(args) => analysis::identify::run(&args),
+            Command::Sweeps(args) => analysis::sweeps::run(&args),
+            Command::Study(args) => analysis::study::run(&args),
             Command::Status(args) => status::run(&args),
             Command::Backup { file, rig } => {
                 let tubs = store::back_up(&settings::ledger_path(&rig.load()?)?, &file)?;

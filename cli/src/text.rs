@@ -26,6 +26,10 @@ pub fn number(text: &str) -> Result<f32, &'static str> {
     text.trim().replace(',', ".").parse().ok().filter(|number: &f32| number.is_finite()).ok_or("expected a number")
 }
 
+pub fn amount(text: &str) -> Result<f32, &'static str> {
+    number(text).ok().filter(|amount| *amount >= 0.0).ok_or("expected an amount of zero or more")
+}
+
 /// Rounds down, so that only a complete set shows as 100%.
 pub fn percent(share: f32) -> String {
     format!("{}%", (100.0 * share + 1e-3).floor())
@@ -55,9 +59,12 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 }
 
 /// Names come from files and from the network, so control characters are kept from the terminal.
+pub fn printable(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_control() && c != '\n', "?")
+}
+
 pub fn print(text: impl Display) -> io::Result<()> {
-    let text = text.to_string().replace(|c: char| c.is_control() && c != '\n', "?");
-    writeln!(io::stdout(), "{text}")
+    writeln!(io::stdout(), "{}", printable(text))
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> io::Result<()> {

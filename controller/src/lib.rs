@@ -7,6 +7,7 @@ pub mod pipe;
 pub mod provenance;
 mod quotes;
 mod resume;
+mod searches;
 pub mod settings;
 mod workflow;
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use setsort_catalog::fingerprint;
-use setsort_engine::{Economics, Knowledge};
+use setsort_engine::{Economics, Inference, Knowledge};
 use setsort_proto::Opening;
 
 use crate::{ledger::Fact, settings::CatalogArgs};
@@ -13,6 +13,7 @@ use crate::{ledger::Fact, settings::CatalogArgs};
 pub struct Provenance {
     pub setsort_version: String,
     pub economics: Economics,
+    pub inference: Inference,
     pub files: CatalogArgs,
     /// In place of a catalogue's file: the size of a made-up one.
     pub made_up_sets: Option<usize>,
@@ -32,6 +33,7 @@ impl Provenance {
         Self {
             setsort_version: env!("CARGO_PKG_VERSION").to_owned(),
             economics: knowledge.economics.clone(),
+            inference: knowledge.inference,
             files,
             made_up_sets: None,
             fingerprints: Fingerprints::of(knowledge),

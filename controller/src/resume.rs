@@ -19,7 +19,10 @@ pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, BTree
     let mut recall = Recall::new(tub, ledger.fed_in_first_pass() as usize);
     let (mut recalled, mut tickets, mut roles, mut is_in_pass) = (HashSet::new(), BTreeMap::new(), Roles::new(), true);
     let unread = Reading::default();
-    for fact in ledger.facts() {
+    let is_revoked = |at: usize| {
+        ledger.facts()[at..].iter().find(|fact| matches!(fact, Fact::Revoked | Fact::Confirmed)) == Some(&Fact::Revoked)
+    };
+    for (at, fact) in ledger.facts().iter().enumerate() {
         let piece = match fact {
             Fact::Read { classified, .. } => classified.seen.piece,
             Fact::Landed(landed) => landed.piece,
@@ -30,11 +33,13 @@ pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, BTree
                         recall.priced(&Vec::from_iter(prices.iter().filter_map(known)));
                     }
                     Fact::Roles(changes) => ledger::apply(&mut roles, changes),
+                    Fact::Ordered(_) if is_revoked(at) => {}
                     Fact::Ordered(pause) if pause.stop == Stop::ForRoom => recall.made_room(&pause.orders),
-                    Fact::Ordered(pause) if pause.stop == Stop::EndOfPass => recall.ended_pass(&pause.orders, &roles),
+                    Fact::Ordered(pause) if pause.stop != Stop::EndOfTub => recall.ended_pass(&pause.orders, &roles),
                     _ => {}
                 }
-                is_in_pass = (is_in_pass && !matches!(fact, Fact::Ordered(_))) || *fact == Fact::Confirmed;
+                is_in_pass = (is_in_pass && !matches!(fact, Fact::Ordered(_)))
+                    || matches!(fact, Fact::Confirmed | Fact::Revoked);
                 continue;
             }
         };

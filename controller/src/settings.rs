@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use setsort_catalog::{Catalog, Listing, PartPrices, Popularity, Prices, SetId, bricklink::Keys, table::TableError};
-use setsort_engine::{Economics, Knowledge};
+use setsort_engine::{Economics, Inference, Knowledge};
 use setsort_proto::node::{Settings, recording::Destination};
 
 #[derive(Debug, Default, Deserialize)]
@@ -20,6 +20,7 @@ struct Section {
     part_prices: Option<PathBuf>,
     popularity: Option<PathBuf>,
     economics: Economics,
+    method: Inference,
     ledger: Option<PathBuf>,
     recordings_mb: Option<u32>,
 }
@@ -102,7 +103,10 @@ impl CatalogArgs {
     pub fn load(&self, settings: &Settings) -> Result<Knowledge> {
         let (files, economics) = (self.or_settings(settings)?, economics(settings)?);
         let missing = "no catalogue has been imported; run `setsort catalog fetch` or `setsort catalog import DIR`";
-        files.knowledge(Catalog::open(files.catalog.as_ref().context(missing)?)?.into(), economics)
+        let mut knowledge =
+            files.knowledge(Catalog::open(files.catalog.as_ref().context(missing)?)?.into(), economics)?;
+        knowledge.inference = inference(settings)?;
+        Ok(knowledge)
     }
 
     /// Reads the other files for this catalogue. With no prices, every set's is an estimate.
@@ -122,6 +126,10 @@ impl CatalogArgs {
         let owners = amounts(catalog, &self.popularity, Popularity::read_listing)?;
         Ok(self.popularity.as_ref().map(|_| Popularity::new(catalog, &owners)))
     }
+}
+
+pub fn inference(settings: &Settings) -> Result<Inference> {
+    Ok(settings.section::<Section>("controller")?.method)
 }
 
 pub fn economics(settings: &Settings) -> Result<Economics> {

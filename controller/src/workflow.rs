@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use setsort_engine::{BadTub, Job, Knowledge, Lessons, Ticket, Tub, Unknown};
+use setsort_engine::{BadTub, Job, Knowledge, Lessons, Roles, Ticket, Tub, Unknown, sweeps};
 use setsort_proto::{
     Bucket, Classified, Landed, Landing, Layout, Orders, Phase, PieceId, Place, PlaceStatus, Purpose, Reading,
     TubStatus,
@@ -14,6 +14,7 @@ use setsort_proto::{
 use crate::{
     ledger::{Fact, Ledger, Pause, Stage, Start, Stop},
     resume,
+    searches::Searches,
 };
 
 const SETS_IN_STATUS: usize = 50;
@@ -32,6 +33,7 @@ pub struct Workflow {
     tickets: BTreeMap<PieceId, Ticket>,
     awaiting_reading: Vec<PieceId>,
     unwritten: Vec<Fact>,
+    searches: Searches,
 }
 
 impl Workflow {
@@ -45,8 +47,9 @@ impl Workflow {
 
     pub fn resume(knowledge: &Arc<Knowledge>, ledger: Ledger) -> Result<Self, BadTub> {
         let (tub, tickets) = resume::engine(knowledge, &ledger)?;
-        let (awaiting_reading, unwritten) = Default::default();
-        let mut workflow = Self { knowledge: knowledge.clone(), ledger, tub, tickets, awaiting_reading, unwritten };
+        let (awaiting_reading, unwritten, searches) = Default::default();
+        let mut workflow =
+            Self { knowledge: knowledge.clone(), ledger, tub, tickets, awaiting_reading, unwritten, searches };
         if workflow.ledger.is_in_pass() {
             workflow.record_roles();
             workflow.stop_if_due();
@@ -78,7 +81,11 @@ impl Workflow {
     }
 
     fn record_roles(&mut self) {
-        let (now, before) = (self.tub.roles(), &self.ledger.roles);
+        self.record_as_roles(self.tub.roles());
+    }
+
+    fn record_as_roles(&mut self, now: Roles) {
+        let before = &self.ledger.roles;
         let lost = before.keys().filter(|bucket| !now.contains_key(bucket)).map(|&bucket| (bucket, None));
         let changed = now.iter().filter(|(bucket, role)| before.get(bucket) != Some(role));
         let changes: Vec<_> = lost.chain(changed.map(|(&bucket, role)| (bucket, Some(role.clone())))).collect();
@@ -130,7 +137,7 @@ impl Workflow {
     }
 
     fn stop_if_due(&mut self) {
-        if self.ledger.stage == Stage::Sorting && self.tub.pass_is_spent() {
+        if self.ledger.stage == Stage::Sorting && self.tub.pass_is_spent() && !self.ledger.is_fed_again {
             self.record(Fact::Stopped(Stop::EndOfPass));
         } else if self.ledger.stage == Stage::Sorting && self.tub.needs_room() {
             self.record(Fact::Stopped(Stop::ForRoom));
@@ -185,6 +192,32 @@ impl Workflow {
         }
     }
 
+    pub fn swept(&mut self, found: u32) -> Result<(), String> {
+        let counts = Vec::from_iter(self.ledger.tallies.sweeps.iter().chain([&found]).map(|&count| u64::from(count)));
+        sweeps::check(&counts).map_err(|error| error.to_string())?;
+        self.record(Fact::Swept(found));
+        Ok(())
+    }
+
+    /// Takes back the orders that ended the pass. Others follow, to feed the hold again.
+    pub fn feed_again(&mut self) -> Result<(), String> {
+        let Stage::AwaitingOperator(pause) = &self.ledger.stage else { return Ok(()) };
+        if self.ledger.count(&Place::Bucket(self.ledger.layout.safe)) == 0 {
+            return Err("the hold is empty".to_owned());
+        }
+        self.record_as_roles(pause.roles.iter().cloned().collect());
+        self.record(Fact::Revoked);
+        self.rebuild_engine()
+    }
+
+    fn rebuild_engine(&mut self) -> Result<(), String> {
+        (self.tub, self.tickets) = resume::engine(&self.knowledge, &self.ledger).map_err(|error| error.to_string())?;
+        self.awaiting_reading.clear();
+        self.record_roles();
+        self.stop_if_due();
+        Ok(())
+    }
+
     /// Fails if it names a set that the catalogue lacks, or an amount that is no price.
     pub fn reprice(&mut self, prices: &[(String, f32)]) -> Result<(), String> {
         let identify = |(number, price): &(String, f32)| match self.knowledge.catalog.find_set(number) {
@@ -216,14 +249,16 @@ impl Workflow {
     pub fn give_orders(&mut self) -> Option<Orders> {
         let Stage::Stopping(stop) = self.ledger.stage else { return None };
         self.give_up_on_readings(0);
-        let purposes = self.tub.purposes();
-        let (final_orders, orders) = match stop {
+        let (purposes, roles) = (self.tub.purposes(), Vec::from_iter(self.tub.roles()));
+        let (final_orders, mut orders) = match stop {
+            Stop::FeedAgain => (Some(self.tub.final_orders()), self.tub.feed_again()),
             Stop::ForRoom => (None, self.tub.make_room()),
             Stop::EndOfPass => (Some(self.tub.final_orders()), self.tub.end_pass()),
             Stop::EndOfTub => (None, self.tub.final_orders()),
         };
+        orders.hopper_is_bulk &= !self.ledger.is_fed_again;
         self.record_roles();
-        self.record(Fact::Ordered(Box::new(Pause { stop, orders: orders.clone(), final_orders, purposes })));
+        self.record(Fact::Ordered(Box::new(Pause { stop, orders: orders.clone(), final_orders, purposes, roles })));
         Some(orders)
     }
 
@@ -243,16 +278,8 @@ impl Workflow {
             return Err(format!("its safe {} holds sorted pieces", layout.safe));
         }
         self.record(Fact::LayoutChanged(Box::new(layout.clone())));
-        if is_recalibration {
-            self.tub.set_travel(layout.travel.clone());
-        } else {
-            (self.tub, self.tickets) =
-                resume::engine(&self.knowledge, &self.ledger).map_err(|error| error.to_string())?;
-            self.awaiting_reading.clear();
-            self.record_roles();
-            self.stop_if_due();
-        }
-        Ok(())
+        self.tub.set_travel(layout.travel.clone());
+        if is_recalibration { Ok(()) } else { self.rebuild_engine() }
     }
 
     pub fn status(&self) -> TubStatus {
@@ -266,13 +293,15 @@ impl Workflow {
         let describe = |(place, purpose)| PlaceStatus { pieces: self.ledger.count(&place), place, purpose };
         let mut likely_sets = self.tub.likely_sets(SETS_IN_STATUS);
         likely_sets.retain(|set| set.probability >= LEAST_PROBABILITY_IN_STATUS);
+        let places = Vec::from_iter(purposes.into_iter().map(describe));
         TubStatus {
+            searches: self.searches.of(&self.ledger, &self.knowledge.economics, &places, self.tub.size()),
             phase: self.phase(),
             pass: self.ledger.pass(),
             fed_this_pass: self.ledger.fed_this_pass(),
             feeds: self.ledger.feeds(),
             in_doubt: self.ledger.in_doubt,
-            places: purposes.into_iter().map(describe).collect(),
+            places,
             likely_sets,
             orders,
             packed: self.ledger.packed.clone(),

@@ -70,7 +70,7 @@ fn pinned() -> Vec<(Message, Vec<u8>)> {
         (Message::Command(Command { id: COMMAND, act: start }), vec![1, 5, 2, 0, 1, 0xC8, 1, 0, 0, 0, 0]),
         (
             Message::Reply(Reply { to: COMMAND, answer: Answer::Status(Box::new(status)) }),
-            vec![1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A', 0, 0, 0, 0, 0],
+            vec![1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A', 0, 0, 0, 0, 0, 0],
         ),
     ]
 }

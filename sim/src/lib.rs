@@ -8,6 +8,7 @@ mod made_up;
 mod rig;
 mod rivals;
 mod score;
+pub mod study;
 mod tub;
 mod workshop;
 

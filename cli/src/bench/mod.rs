@@ -4,6 +4,7 @@ mod calibration;
 mod faults;
 mod inputs;
 mod latency;
+mod piles;
 mod plot;
 mod prices;
 mod speed;
@@ -19,7 +20,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use setsort_catalog::Popularity;
 use setsort_controller::settings::{self, CatalogArgs};
-use setsort_engine::Knowledge;
+use setsort_engine::{Knowledge, pile::Method};
 use setsort_proto::node::{RigArgs, process};
 use setsort_sim::{Faults, Recipe, Score, TrueTub, Workshop};
 
@@ -43,6 +44,17 @@ pub enum Command {
     Prices(Args),
     /// The chute's travel on Sorter V2's geometry, with buckets given out in order and placed by setsort
     Travel(Args),
+    /// How many sets each method of `setsort identify` finds in whole tubs, and how fast
+    Piles {
+        /// How many sets go into a tub
+        #[arg(long, default_value_t = 15)]
+        sets: u16,
+        /// Only these, with commas between
+        #[arg(long, value_delimiter = ',', value_parser = crate::analysis::methods(), default_value = "finite,em,mh,mh-adaptive,gibbs")]
+        methods: Vec<Method>,
+        #[command(flatten)]
+        args: Args,
+    },
     Latency(latency::Args),
     Faults(faults::Args),
     Vision(vision::Args),
@@ -102,6 +114,7 @@ impl Command {
             Self::Calibration(args) => args.print(&calibration::run(&args.prepare()?)?),
             Self::Prices(args) => args.print(&prices::run(&args.prepare()?.knowledge)?),
             Self::Travel(args) => args.print(&travel::run(&args.prepare()?)?),
+            Self::Piles { sets, methods, args } => args.print(&piles::run(&args.prepare()?, sets.into(), &methods)?),
             Self::Latency(args) => latency::run(&args),
             Self::Faults(args) => faults::run(&args),
             Self::Vision(args) => vision::run(&args),
@@ -116,9 +129,11 @@ impl Args {
         process::start_logging("error")?;
         let sample = Sample::open(&self.catalog, &settings, self.made_up.map(|sets| sets as usize), folder.path())?;
         let first_seed = u64::from(self.seed) << 32;
+        let mut knowledge = sample.files.knowledge(sample.catalog.clone(), settings::economics(&settings)?)?;
+        knowledge.inference = settings::inference(&settings)?;
         Ok(Bench {
             popularity: sample.files.popularity(&sample.catalog)?,
-            knowledge: sample.files.knowledge(sample.catalog, settings::economics(&settings)?)?.into(),
+            knowledge: knowledge.into(),
             seeds: first_seed..first_seed + u64::from(self.tubs),
         })
     }

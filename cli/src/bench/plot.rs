@@ -2,25 +2,23 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use plotters::{
     prelude::*,
     style::text_anchor::{HPos, Pos, VPos},
 };
 
 use super::value::{METHODS, Row};
+use crate::picture;
 
-const COLORS: [RGBColor; 3] = [RGBColor(176, 176, 176), RGBColor(230, 159, 0), RGBColor(0, 114, 178)];
+const COLORS: [RGBColor; 3] = [picture::GREY, picture::ORANGE, picture::BLUE];
 const BAR_WIDTH: f32 = 0.27;
 
 pub fn yields(rows: &[Row], path: &Path) -> Result<()> {
     let scenarios: Vec<_> = rows.chunks(METHODS.len()).collect();
     let top = rows.iter().map(|row| row.totals.r#yield).fold(1.0, f32::max) * 1.1;
-    let mut svg = String::new();
-    {
-        let area = SVGBackend::with_string(&mut svg, (880, 400)).into_drawing_area();
-        area.fill(&WHITE)?;
-        let mut chart = ChartBuilder::on(&area)
+    picture::save(path, (880, 400), |area| {
+        let mut chart = ChartBuilder::on(area)
             .caption("Money per machine hour (1 is every set whole in one pass)", ("sans-serif", 20))
             .margin(12)
             .x_label_area_size(28)
@@ -49,7 +47,6 @@ pub fn yields(rows: &[Row], path: &Path) -> Result<()> {
             .background_style(WHITE)
             .label_font(("sans-serif", 15))
             .draw()?;
-        area.present()?;
-    }
-    std::fs::write(path, svg).with_context(|| format!("cannot write {}", path.display()))
+        Ok(())
+    })
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use rand::{RngExt, SeedableRng};
+use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_pcg::Pcg64Mcg;
 use setsort_proto::{Interlock, Node};
 use setsort_sim::PtyRig;
@@ -23,7 +23,13 @@ const PIECES_WITHIN: Duration = Duration::from_secs(5);
 pub async fn wreak(kills: u32, seed: u64, rig: &PtyRig, nodes: &mut Nodes, broker: &mut BrokerProcess) -> Result<()> {
     let mut random = Pcg64Mcg::seed_from_u64(seed);
     let count = || rig.with_workshop(|workshop| (workshop.floor.feeds(), workshop.floor.in_hopper()));
+    // Each in turn, in a new order every round, so that even a few kills reach them all.
+    let mut victims = Vec::new();
     for left in (1..=kills as usize).rev() {
+        if victims.is_empty() {
+            victims.extend(Node::ALL.map(Some).into_iter().chain([None]));
+            victims.shuffle(&mut random);
+        }
         let ((fed, in_hopper), since) = (count(), Instant::now());
         if random.random_bool(IN_RECOVERY) {
             sleep(Duration::from_millis(random.random_range(0..LONGEST_ABSENCE_MILLIS))).await;
@@ -37,8 +43,8 @@ pub async fn wreak(kills: u32, seed: u64, rig: &PtyRig, nodes: &mut Nodes, broke
             bail!("the {node} stopped unexpectedly");
         }
         let absence = sleep(Duration::from_millis(random.random_range(0..LONGEST_ABSENCE_MILLIS)));
-        match Node::ALL.get(random.random_range(0..=Node::ALL.len())) {
-            Some(&node) => {
+        match victims.pop().flatten() {
+            Some(node) => {
                 nodes.kill(node).await?;
                 absence.await;
                 nodes.start(node)?;

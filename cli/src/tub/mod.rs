@@ -33,15 +33,8 @@ pub enum Command {
         /// The most passes to make [default: as many as pay]
         #[arg(long, value_name = "N")]
         max_passes: Option<u32>,
-        /// A hint: the years that its sets are probably from, such as 1998-2006
-        #[arg(long, value_name = "FIRST-LAST", value_parser = years)]
-        years: Option<(u16, u16)>,
-        /// A hint: a theme that many of its sets are of; may be repeated
-        #[arg(long = "theme", value_name = "NAME")]
-        themes: Vec<String>,
-        /// A hint: a set that is in it; may be repeated
-        #[arg(long = "set", value_name = "NUMBER")]
-        sets: Vec<String>,
+        #[command(flatten)]
+        hints: HintArgs,
         #[command(flatten)]
         common: Common,
     },
@@ -55,6 +48,14 @@ pub enum Command {
     },
     /// Say that the orders have been carried out; the next pass starts, if there is one
     Confirm(Common),
+    /// Say what a sweep of the hopper and the belt turned up, and hear whether to sweep again
+    Swept {
+        pieces: u32,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// In place of the orders, feed the hold once more for pieces that the camera missed
+    FeedAgain(Common),
     /// Say what a set sells for, for the rest of this tub
     Price {
         set: String,
@@ -80,6 +81,25 @@ pub enum Command {
 }
 
 #[derive(Debug, clap::Args)]
+pub struct HintArgs {
+    /// A hint: the years that its sets are probably from, such as 1998-2006
+    #[arg(long, value_name = "FIRST-LAST", value_parser = years)]
+    years: Option<(u16, u16)>,
+    /// A hint: a theme that many of its sets are of; may be repeated
+    #[arg(long = "theme", value_name = "NAME")]
+    themes: Vec<String>,
+    /// A hint: a set that is in it; may be repeated
+    #[arg(long = "set", value_name = "NUMBER")]
+    sets: Vec<String>,
+}
+
+impl HintArgs {
+    pub fn to_hints(&self) -> Hints {
+        Hints { years: self.years, themes: self.themes.clone(), sets: self.sets.clone() }
+    }
+}
+
+#[derive(Debug, clap::Args)]
 pub struct Common {
     /// Print JSON
     #[arg(long)]
@@ -101,11 +121,13 @@ fn years(text: &str) -> Result<(u16, u16), &'static str> {
 impl Command {
     pub fn run(self) -> Result<()> {
         let (act, common) = match self {
-            Self::Start { pieces, weight, max_passes, years, themes, sets, common } => {
+            Self::Start { pieces, weight, max_passes, hints, common } => {
                 let pieces = pieces.or(weight.map(|weight| (weight * PIECES_PER_KILOGRAM).round() as u32));
-                (Act::Start(NewTub { pieces, max_passes, hints: Hints { years, themes, sets } }), common)
+                (Act::Start(NewTub { pieces, max_passes, hints: hints.to_hints() }), common)
             }
             Self::EndPass { finish, common } => (Act::EndPass { finish }, common),
+            Self::Swept { pieces, common } => (Act::Swept(pieces), common),
+            Self::FeedAgain(common) => (Act::FeedAgain, common),
             Self::Confirm(common) => (Act::Confirm, common),
             Self::Price { set, price, common } => (Act::Price(vec![(set, price)]), common),
             Self::Status(common) => (Act::Status, common),

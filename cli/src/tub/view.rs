@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use setsort_proto::{
-    Clue, Node, Orders, Phase, PieceReason, PlaceStatus, Purpose, SetEvidence, SetProgress, TubStatus,
+    Clue, Left, Node, Orders, Phase, PieceReason, PlaceStatus, Purpose, Search, Searched, SetEvidence, SetProgress,
+    TubStatus,
 };
 
 use crate::{
@@ -18,6 +19,7 @@ pub fn status(status: &TubStatus, node_states: &BTreeMap<Node, NodeState>, full:
         parts.extend([places(status), likely_sets(status), habits(status), unusable(status)].into_iter().flatten());
     }
     parts.extend(unusable(status).filter(|_| !full && status.phase == Phase::AwaitingOperator && status.pass == 1));
+    parts.extend(status.searches.iter().map(search));
     parts.extend(status.orders.as_ref().map(|given| orders(given, status.phase)));
     parts.extend(packed(status).filter(|_| full || status.phase == Phase::Finished));
     if parts.iter().any(|part| part.contains('~')) {
@@ -63,6 +65,18 @@ pub fn reasons(reasons: &[PieceReason]) -> String {
     } else {
         reasons.iter().map(line).collect::<Vec<_>>().join("\n")
     }
+}
+
+fn search(Search { of, counts, left, is_worth_another }: &Search) -> String {
+    let (what, again) = match of {
+        Searched::Machine => ("Sweeping the machine found", "Sweep again."),
+        Searched::Hold => ("For the sets in the buckets, feeding again found", "`setsort tub feed-again` would pay."),
+    };
+    let left = left.map(|Left { mean, low, high, next, .. }| {
+        format!(" About {mean:.1} may still be there ({low} to {high}), and another try should find {next:.1}.")
+    });
+    let verdict = if *is_worth_another { again } else { "Another try would not pay." };
+    format!("{what} {}.{} {verdict}", list(counts), left.unwrap_or_default())
 }
 
 fn habits(status: &TubStatus) -> Option<String> {

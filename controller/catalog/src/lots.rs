@@ -9,6 +9,8 @@ use setsort_proto::IdSpace;
 use crate::table::{self, Cell, Column, OPTIONAL, TableError};
 
 const MAX_XML_BYTES: u64 = 256 << 20;
+/// In place of the number of a colour that is only named.
+pub const NAMED_COLOR: i32 = i32::MIN;
 const MOST_IN_A_LOT: u32 = 10_000_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +29,9 @@ pub struct Lot {
     pub kind: Kind,
     pub number: String,
     pub color: i32,
+    /// Where the file gives it, beside the number or in its place.
+    #[serde(skip)]
+    pub color_name: Option<String>,
     pub quantity: u32,
     pub is_spare: bool,
 }
@@ -77,15 +82,24 @@ fn read_table(path: &Path) -> Result<Lots, TableError> {
     ];
     let (mut lots, mut ids) = (Vec::new(), IdSpace::Rebrickable);
     table::read(path, columns, |[number, color, count, spare, of_bricklink, kind, name, alternate, counterpart]| {
+        if ["total", "sum"]
+            .iter()
+            .any(|word| number.text().is_ok_and(|text| text.trim_end_matches(':').eq_ignore_ascii_case(word)))
+        {
+            return Ok(());
+        }
         let is_set = |cell: Cell| if cell.is_empty() { Ok(false) } else { cell.flag() };
+        let is_named =
+            of_bricklink.is_empty() && color.id()?.starts_with(|first: char| first.is_alphabetic() || first == '[');
         let mut lot = Lot {
             kind: Kind::Part,
             number: number.id()?.to_owned(),
-            color: color.integer()?,
+            color: if is_named { NAMED_COLOR } else { color.integer()? },
+            color_name: is_named.then_some(color.text()?.to_owned()),
             quantity: quantity(count.integer()?)?,
             is_spare: is_set(spare)?,
         };
-        if of_bricklink.text()? == lot.number {
+        if of_bricklink.id().is_ok_and(|number| number == lot.number) {
             (ids, lot.kind) = (IdSpace::BrickLink, Kind::of(kind.text()?, name.text()?));
         }
         // These are other ways to list pieces that have a row of their own.
@@ -118,6 +132,7 @@ impl Item {
             color: color
                 .parse()
                 .map_err(|_| format!("item {number} has the colour {color:?}, which is not a number"))?,
+            color_name: self.get(&["colorname"]).map(str::to_owned),
             quantity: match count {
                 "-1" => 1,
                 _ => quantity(count.parse().map_err(|_| format!("item {number} has the quantity {count:?}"))?)?,

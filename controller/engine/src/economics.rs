@@ -17,6 +17,8 @@ pub struct Economics {
     pub cost_per_feed: f32,
     /// Listing and sending one piece that is sold by itself.
     pub cost_per_single: f32,
+    /// Searching the hopper and the belt once for pieces that stayed behind.
+    pub cost_per_sweep: f32,
     /// Sets with fewer pieces are not looked for.
     pub smallest_set: u32,
     /// Pairs of completeness and the share of the price that it fetches, joined by straight lines.
@@ -32,6 +34,7 @@ impl Default for Economics {
             cost_per_handling: 0.05,
             cost_per_feed: 0.02,
             cost_per_single: 0.5,
+            cost_per_sweep: 0.25,
             smallest_set: 25,
             price_share: vec![(0.70, 0.0), (0.90, 0.5), (0.99, 0.85), (1.0, 1.0)],
         }
@@ -55,6 +58,7 @@ impl Economics {
             ("cost_per_handling", self.cost_per_handling),
             ("cost_per_feed", self.cost_per_feed),
             ("cost_per_single", self.cost_per_single),
+            ("cost_per_sweep", self.cost_per_sweep),
         ];
         if let Some((name, _)) = amounts.iter().find(|(_, amount)| !(0.0..f32::INFINITY).contains(amount)) {
             return Err(BadEconomics::Negative(name));
@@ -84,7 +88,7 @@ impl Economics {
     }
 
     /// What one more needed piece adds to a set that will end near `completeness`.
-    pub(crate) fn piece_value(&self, price: f32, size: f32, completeness: f32) -> f32 {
+    pub fn piece_value(&self, price: f32, size: f32, completeness: f32) -> f32 {
         let reach = (1.0 / size).max(0.02);
         let (low, high) = (completeness - reach, (completeness + reach).min(1.0));
         price * (self.share(high) - self.share(low)) / ((high - low) * size) - self.bulk_per_piece

@@ -14,11 +14,21 @@ pub(crate) const RARITY_BANDS: usize = 10;
 const RARELY_OWNED_SIZE: f32 = 1500.0;
 const SIZE_CLASS_RATIO: f32 = 1.4;
 
+/// How a tub's sets are inferred while it is sorted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Inference {
+    #[default]
+    Finite,
+    Em,
+}
+
 #[derive(Clone, Debug)]
 pub struct Knowledge {
     pub catalog: Arc<Catalog>,
     pub prices: Prices,
     pub economics: Economics,
+    pub inference: Inference,
     pub part_prices: PartPrices,
     pub popularity: Option<Popularity>,
     pub(crate) profiles: Vec<Profile>,
@@ -98,6 +108,7 @@ impl Knowledge {
             catalog,
             prices,
             economics,
+            inference: Inference::default(),
             part_prices: PartPrices::default(),
             popularity: popularity.cloned(),
             profiles,
@@ -171,11 +182,11 @@ impl Knowledge {
     }
 
     /// The set that stands for `set` and those with the same contents, unless it is too small to be looked for.
-    pub(crate) fn stand_in(&self, set: SetId) -> Option<SetId> {
+    pub fn stand_in(&self, set: SetId) -> Option<SetId> {
         self.catalog.identical_to(set).chain([set]).find(|set| self.profiles[set.index()].weight > 0.0)
     }
 
-    pub(crate) fn name(&self, element: ElementId) -> NamedElement {
+    pub fn name(&self, element: ElementId) -> NamedElement {
         let Element { part, color } = self.catalog.element(element);
         let (part, color_name) = (self.catalog.part(part), self.catalog.color(color).map_or("", |color| &color.name));
         NamedElement { part: part.number.clone(), color: color.0, name: format!("{color_name} {}", part.name) }

@@ -1,6 +1,6 @@
 //! Infers which sets a tub holds and chooses a bucket for each piece.
 //!
-//! There is no I/O, clock or randomness here, and work is budgeted by count: the same inputs in the same order
+//! There is no I/O or clock here, randomness is seeded, and work is budgeted by count: the same inputs in the same order
 //! give the same decisions on any machine.
 
 mod belief;
@@ -10,16 +10,19 @@ mod hints;
 mod knowledge;
 mod lessons;
 mod look;
+pub mod mixture;
+pub mod pile;
 mod recall;
 mod shade;
 mod sorting;
+pub mod sweeps;
 mod tub;
 mod unmapped;
 
 pub use economics::{BadEconomics, Economics};
 pub use habits::Habits;
 pub use hints::BadHint;
-pub use knowledge::Knowledge;
+pub use knowledge::{Inference, Knowledge};
 pub use lessons::Lessons;
 pub use look::Unknown;
 pub use recall::Recall;

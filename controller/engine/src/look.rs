@@ -26,12 +26,14 @@ pub enum Unknown {
     BrickLinkPart(String),
     #[error("BrickLink's colour {0} is not mapped to the catalogue; import its colors.txt")]
     BrickLinkColor(i32),
-    #[error("{0:?} is an assembly; take it apart before it is fed again")]
+    #[error("{0:?} is an assembly; take it apart")]
     Assembly(String),
-    #[error("{0:?} is a whole minifigure; take it apart before it is fed again")]
+    #[error("{0:?} is a whole minifigure; take it apart")]
     Figure(String),
     #[error("{0:?} is not a part")]
     Other(String),
+    #[error("no set has that part in that colour")]
+    Element,
     #[error("pieces touched each other")]
     Several,
 }

@@ -239,6 +239,16 @@ impl Tub {
         orders
     }
 
+    /// Ends the pass by having the safe bucket fed again, whether or not that pays. It must hold something.
+    pub fn feed_again(&mut self) -> Orders {
+        if !self.conclude_pass() {
+            return Orders::default();
+        }
+        let (orders, hopper) = self.sorter.feed_again(&self.leftovers);
+        self.stage = Stage::LaterPass { hopper, is_spent: false };
+        orders
+    }
+
     /// The orders that would finish the tub here. Only [`end_pass`](Self::end_pass) may follow.
     pub fn final_orders(&mut self) -> Orders {
         if !self.conclude_pass() {

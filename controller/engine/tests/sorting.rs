@@ -198,3 +198,19 @@ fn buckets_are_opened_next_to_the_busy_ones() {
     let (in_order, placed) = (spread(sort(None)), spread(sort(Some(travel))));
     assert!(placed < 3.0 && in_order > 10.0, "{placed} {in_order}");
 }
+
+#[test]
+fn em_can_sort_in_place_of_the_finite_model() {
+    let mut knowledge = (**KNOWLEDGE).clone();
+    knowledge.inference = setsort_engine::Inference::Em;
+    let (knowledge, mut gains) = (std::sync::Arc::new(knowledge), [0.0; 2]);
+    for seed in 0..4 {
+        let tub = setsort_sim::TrueTub::fill(&knowledge.catalog, Recipe::household(10), None, seed).unwrap();
+        let mut by_em = setsort_sim::Workshop::new(knowledge.clone(), tub, Faults::USUAL, seed);
+        let mut usual = workshop(Recipe::household(10), Faults::USUAL, seed);
+        let [by_em, usual] = [&mut by_em, &mut usual].map(|shop| shop.sort(Layout::plain(24), &shop.weigh()).unwrap());
+        assert_ne!(by_em.feeds, usual.feeds);
+        gains = [gains[0] + by_em.gain, gains[1] + usual.gain];
+    }
+    assert!(gains[0] > 0.85 * gains[1], "{gains:?}");
+}

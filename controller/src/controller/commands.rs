@@ -22,7 +22,7 @@ impl Controller {
             _ => self.disk.fault(now).map_or(Ok(()), Err).and_then(|()| self.act(id, &act)),
         };
         match outcome {
-            Ok(()) if matches!(act, Act::EndPass { .. }) && self.phase() == Phase::Stopping => {
+            Ok(()) if matches!(act, Act::EndPass { .. } | Act::FeedAgain) && self.phase() == Phase::Stopping => {
                 self.askers.retain(|asker| *asker != id);
                 self.askers.insert(0, id);
                 self.askers.truncate(REMEMBERED_COMMANDS);
@@ -49,6 +49,14 @@ impl Controller {
             }
             (Act::Price(prices), phase, Some(workflow)) if phase != Phase::Finished => {
                 workflow.reprice(prices)?;
+                workflow
+            }
+            (Act::Swept(found), phase, Some(workflow)) if phase != Phase::Finished => {
+                workflow.swept(*found)?;
+                workflow
+            }
+            (Act::FeedAgain, Phase::AwaitingOperator, Some(workflow)) => {
+                workflow.feed_again()?;
                 workflow
             }
             (_, Phase::NoTub | Phase::Finished, _) => return Err("no tub is being sorted; start one first".to_owned()),

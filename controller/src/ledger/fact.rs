@@ -23,6 +23,10 @@ pub enum Fact {
     Ordered(Box<Pause>),
     /// The operator would rather finish than make the pass that was ordered.
     FinishChosen,
+    /// The last orders no longer stand: the operator would rather feed the hold again.
+    Revoked,
+    /// A sweep of the machine turned up so many pieces.
+    Swept(u32),
     /// The operator has carried out the orders.
     Confirmed,
     /// So that a repeat of this command does nothing.
@@ -50,6 +54,13 @@ pub enum Stop {
     ForRoom,
     EndOfPass,
     EndOfTub,
+    FeedAgain,
+}
+
+impl Stop {
+    pub fn ends_pass(self) -> bool {
+        self != Self::ForRoom
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +71,8 @@ pub struct Pause {
     pub final_orders: Option<Orders>,
     /// The engine has moved on, but until the operator has acted the buckets are still what they were.
     pub purposes: Vec<(Place, Purpose)>,
+    #[serde(default)]
+    pub roles: Vec<(Bucket, Role)>,
 }
 
 impl Fact {

@@ -4,6 +4,7 @@
 
 mod fact;
 pub mod store;
+mod tallies;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -32,6 +33,9 @@ pub struct Ledger {
     /// Those that may hold a piece that is listed nowhere.
     pub doubtful_places: BTreeSet<Place>,
     pub lost_power: bool,
+    pub tallies: tallies::Tallies,
+    /// The operator asked for this pass, so only the operator ends it.
+    pub is_fed_again: bool,
     /// Sent on their way and not landed.
     pub routes: BTreeMap<PieceId, Route>,
     /// The operator may have emptied these before the piece fell.
@@ -63,6 +67,8 @@ impl Ledger {
             in_doubt: 0,
             doubtful_places: BTreeSet::new(),
             lost_power: false,
+            tallies: Default::default(),
+            is_fed_again: false,
             routes: BTreeMap::new(),
             doubtful_since_orders: BTreeSet::new(),
             facts: Vec::new(),
@@ -101,9 +107,12 @@ impl Ledger {
                     pause.orders = pause.final_orders.take().unwrap_or(pause.orders.clone());
                 }
             }
+            Fact::Revoked => self.stage = Stage::Stopping(Stop::FeedAgain),
+            Fact::Swept(found) => self.tallies.sweeps.push(*found),
             Fact::Confirmed => {
                 if let Stage::AwaitingOperator(pause) = std::mem::replace(&mut self.stage, Stage::Finished) {
                     self.carry_out(&pause.orders);
+                    self.is_fed_again = pause.stop == Stop::FeedAgain || (self.is_fed_again && !pause.stop.ends_pass());
                     self.doubtful_places.append(&mut self.doubtful_since_orders);
                     if pause.stop == Stop::ForRoom || !pause.orders.feed.is_empty() {
                         self.stage = Stage::Sorting;
@@ -130,6 +139,7 @@ impl Ledger {
         self.this_pass += 1;
         match landing {
             Landing::Sensed(bucket) | Landing::Inferred(bucket) => {
+                self.tallies.note_landing(&self.roles, bucket);
                 self.places.entry(Place::Bucket(bucket)).or_default().push(piece)
             }
             Landing::InDoubt(near) => {
@@ -156,6 +166,7 @@ impl Ledger {
         orders.feed.iter().for_each(|place| drop(self.empty(place)));
         if !orders.feed.is_empty() {
             self.earlier_passes.push(std::mem::take(&mut self.this_pass));
+            self.tallies.begin_later_pass(&self.roles);
         }
     }
 

@@ -37,6 +37,10 @@ pub enum Act {
     ExplainPieces(u16),
     /// What these sets sell for, for the rest of this tub.
     Price(Vec<(String, f32)>),
+    /// A search of the hopper and the belt turned up so many pieces.
+    Swept(u32),
+    /// In place of the orders at the end of a pass: feed the hold once more, for pieces that the camera missed.
+    FeedAgain,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -112,6 +116,37 @@ pub struct TubStatus {
     pub lost_power: bool,
     /// What the first pass could not use, in words, with how many pieces; commonest first.
     pub unusable: Vec<(String, u32)>,
+    pub searches: Vec<Search>,
+}
+
+/// Repeated looks for pieces, each of which takes away what it finds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Search {
+    pub of: Searched,
+    pub counts: Vec<u32>,
+    /// It takes two looks, and a piece found.
+    pub left: Option<Left>,
+    pub is_worth_another: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Searched {
+    /// The hopper and the belt, by hand.
+    Machine,
+    /// By feeding it again, for the pieces of the sets that have buckets.
+    Hold,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Left {
+    pub mean: f32,
+    /// The 95% interval.
+    pub low: u64,
+    pub high: u64,
+    pub p_any: f32,
+    /// What another look should find.
+    pub next: f32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

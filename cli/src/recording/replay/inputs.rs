@@ -8,14 +8,14 @@ use setsort_controller::{
     provenance::{Fingerprints, Provenance},
     settings::{self, CatalogArgs},
 };
-use setsort_engine::{Economics, Knowledge};
+use setsort_engine::{Economics, Inference, Knowledge};
 use setsort_proto::node::Settings;
 
 use crate::sample::Sample;
 
 const MOST_MADE_UP_SETS: usize = 200_000;
 
-type Sources = (CatalogArgs, Option<usize>, Economics);
+type Sources = (CatalogArgs, Option<usize>, Economics, Inference);
 
 pub struct Inputs<'a> {
     given: &'a CatalogArgs,
@@ -31,7 +31,7 @@ impl<'a> Inputs<'a> {
     /// For each file that the recording had: the one given, or the one that it names, or else the one in the settings.
     pub fn nearest(&mut self, recorded: &Provenance) -> Result<(Arc<Knowledge>, Fingerprints)> {
         let files = overlay(self.given, &self.found(recorded)?);
-        self.load((files, recorded.made_up_sets, recorded.economics.clone()))
+        self.load((files, recorded.made_up_sets, recorded.economics.clone(), recorded.inference))
     }
 
     /// Fails unless they are the very ones.
@@ -61,7 +61,12 @@ impl<'a> Inputs<'a> {
         let is_its_catalog = self.given.catalog.is_some() && given_prints.has_catalog_of(recorded.fingerprints);
         let found = CatalogArgs { catalog: found.catalog.filter(|_| !is_its_catalog), ..found };
         let catalog = found.catalog.clone().or(self.given.catalog.clone().filter(|_| recorded.made_up_sets.is_none()));
-        self.load((CatalogArgs { catalog, ..found }, recorded.made_up_sets, recorded.economics.clone()))
+        self.load((
+            CatalogArgs { catalog, ..found },
+            recorded.made_up_sets,
+            recorded.economics.clone(),
+            recorded.inference,
+        ))
     }
 
     /// With whatever the arguments and the settings name laid over it.
@@ -76,7 +81,12 @@ impl<'a> Inputs<'a> {
         } else {
             recorded.economics.clone()
         };
-        self.load((overlay(&named, &self.found(recorded)?), recorded.made_up_sets, economics))
+        let inference = if self.settings.has("controller.method") {
+            settings::inference(self.settings)?
+        } else {
+            recorded.inference
+        };
+        self.load((overlay(&named, &self.found(recorded)?), recorded.made_up_sets, economics, inference))
     }
 
     fn found(&self, recorded: &Provenance) -> Result<CatalogArgs> {
@@ -97,7 +107,7 @@ impl<'a> Inputs<'a> {
         if let Some((_, knowledge, fingerprints)) = self.loaded.iter().find(|(loaded, ..)| *loaded == sources) {
             return Ok((knowledge.clone(), *fingerprints));
         }
-        let ((files, made_up_sets, economics), folder) = (&sources, tempfile::tempdir()?);
+        let ((files, made_up_sets, economics, inference), folder) = (&sources, tempfile::tempdir()?);
         economics.check().context("its settings are damaged")?;
         let (catalog, files) = match (&files.catalog, made_up_sets) {
             (Some(path), _) => (Catalog::open(path)?.into(), files.clone()),
@@ -107,7 +117,9 @@ impl<'a> Inputs<'a> {
             }
             (None, None) => bail!("its catalogue is not here; import it, or give it with --catalog"),
         };
-        let knowledge = Arc::new(files.knowledge(catalog, economics.clone())?);
+        let mut knowledge = files.knowledge(catalog, economics.clone())?;
+        knowledge.inference = *inference;
+        let knowledge = Arc::new(knowledge);
         let fingerprints = Fingerprints::of(&knowledge);
         self.loaded.insert(0, (sources, knowledge.clone(), fingerprints));
         self.loaded.truncate(2);

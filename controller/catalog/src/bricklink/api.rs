@@ -139,6 +139,7 @@ impl Api {
         // The quantity counts the extras too.
         let split = |MatchEntry { item, color_id, quantity, extra_quantity, .. }| {
             let lot = Lot {
+                color_name: None,
                 kind: Kind::of(&item.kind, &item.name),
                 number: item.no,
                 color: color_id,

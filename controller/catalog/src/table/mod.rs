@@ -1,6 +1,7 @@
 //! The one reader for every table that setsort imports, as downloaded or as a spreadsheet saved it.
 
 mod number;
+mod write;
 
 use std::{
     fmt::Display,
@@ -12,6 +13,7 @@ use std::{
 use csv::{ByteRecord, ReaderBuilder};
 use flate2::read::MultiGzDecoder;
 pub use number::Amounts;
+pub use write::to_csv;
 
 pub const MAX_TABLE_BYTES: u64 = 1 << 30;
 const MAX_LINE_BYTES: usize = 64 << 10;

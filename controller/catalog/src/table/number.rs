@@ -79,6 +79,9 @@ fn parse(text: &str, decimal_mark: char, group_mark: char) -> Option<f64> {
     let (text, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = text.split_once(decimal_mark).unwrap_or((text, ""));
     let groups: Vec<_> = whole.split(group_mark).collect();
+    if groups.len() > 1 && exponent != "0" {
+        return None;
+    }
     let grouped_in_threes = (1..=3).contains(&groups[0].len())
         && !groups[0].starts_with('0')
         && groups[1..].iter().all(|group| group.len() == 3);

@@ -14,7 +14,7 @@ const EDGES: [f32; LEVELS + 1] =
 /// otherwise pass for whole sets.
 pub(super) const USUAL: ByLevel = [0.3, 0.2, 0.1, 0.06, 0.06, 0.05, 0.05, 0.05, 0.06, 0.1, 0.25, 0.35, 0.35, 0.3];
 /// The share of its pieces from which a set counts as having gone into the tub, and the levels above that.
-pub(super) const PRESENT_FROM: f32 = EDGES[PRESENT];
+pub(crate) const PRESENT_FROM: f32 = EDGES[PRESENT];
 pub(crate) const PRESENT: usize = 8;
 /// Whole sets, partial ones and scraps: tubs differ most in how much they hold of each.
 const KINDS: [std::ops::Range<usize>; 3] = [0..3, 3..9, 9..LEVELS];

@@ -1,6 +1,7 @@
 //! What the tub holds, as far as the first pass has shown. `docs/inference.md` explains the model.
 
 mod background;
+mod by_mixture;
 mod counts;
 mod evidence;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod regroup;
 mod report;
 mod screen;
 mod search;
+mod survey;
 mod suspect;
 mod tally;
 
@@ -36,7 +38,7 @@ use self::{
     screen::Screen,
 };
 use crate::{
-    Knowledge,
+    Inference, Knowledge,
     habits::Expectation,
     hints::Leads,
     knowledge::SizeClass,
@@ -49,6 +51,7 @@ const CLOSING_ROUNDS: usize = 3;
 
 #[derive(Debug)]
 pub(crate) struct Belief {
+    pub inference: Inference,
     evidence: Evidence,
     suspects: BTreeMap<SuspectId, Suspect>,
     suspects_made: u32,
@@ -65,6 +68,7 @@ pub(crate) struct Belief {
     screen: Screen,
     fitter: Fitter,
     agenda: Agenda,
+    warm_start: by_mixture::WarmStart,
     changed: BTreeSet<SuspectId>,
     /// Counts roughly a unit for each few arithmetic steps.
     work: usize,
@@ -75,6 +79,7 @@ impl Belief {
         let (extent, sets) = (Extent::new(size_guess), knowledge.profiles.len());
         let rates = levels::rates(&knowledge, extent.size(), 0.0, &[0.0; LEVELS]);
         let mut belief = Self {
+            inference: knowledge.inference,
             evidence: Evidence::new(knowledge, &leads.boosts),
             hinted: leads.sets,
             suspects: BTreeMap::new(),
@@ -87,6 +92,7 @@ impl Belief {
             screen: Screen::new(sets),
             fitter: Fitter::default(),
             agenda: Agenda::default(),
+            warm_start: Default::default(),
             changed: BTreeSet::new(),
             work: 0,
         };

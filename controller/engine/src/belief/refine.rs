@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use setsort_catalog::SetId;
 
 use super::{Belief, Suspect, SuspectId, search::PROPOSED};
+use crate::Inference;
 
 /// The work that each piece earns, and the most that may be saved up for a burst.
 const WORK_PER_PIECE: usize = 14_000;
@@ -62,6 +63,11 @@ impl Belief {
             self.agenda.advanced_at = fed;
             self.advance();
         }
+        if self.inference == Inference::Em {
+            self.agenda.pieces_noted = fed;
+            self.follow_mixture(false);
+            return true;
+        }
         let mut refreshed = FxHashSet::default();
         for piece in std::mem::replace(&mut self.agenda.pieces_noted, fed)..fed {
             let earned = if piece < EARLY_PIECES { EARLY_WORK_PER_PIECE } else { WORK_PER_PIECE };
@@ -77,6 +83,11 @@ impl Belief {
     pub fn settle(&mut self, rounds: usize) {
         let work_limit = self.work + SETTLING_WORK;
         self.agenda.settled_at = self.evidence.fed();
+        if self.inference == Inference::Em {
+            self.learn();
+            self.advance();
+            return self.follow_mixture(true);
+        }
         for round in 0..rounds {
             self.learn();
             self.advance();

@@ -91,6 +91,22 @@ impl Sorter {
         (orders, Some(hopper))
     }
 
+    /// In place of [`end_pass`](Self::end_pass): nothing is packed, and the safe bucket, which must hold something, is fed.
+    pub fn feed_again(&mut self, leftovers: &[Leftovers]) -> (Orders, Hopper) {
+        let is_doubtful =
+            |target: &Target| target.home == Home::Shared(self.safe) && target.shelf.is_none() && target.chance() < 0.5;
+        let doubtful = Vec::from_iter(self.targets.iter().filter(|(_, target)| is_doubtful(target)).map(|(&id, _)| id));
+        doubtful.into_iter().for_each(|id| self.drop_target(id));
+        self.pass += 1;
+        let feed = Vec::from_iter(self.with_overflows(self.safe).map(Place::Bucket));
+        let hopper = Hopper::fill(self.stock.pieces_in(&feed), leftovers, &self.wanted_elements());
+        for place in &feed {
+            self.stock.empty(place).into_iter().for_each(|piece| self.stock.pieces[piece].kept_for = None);
+        }
+        Vec::from_iter(self.targets.keys().copied()).into_iter().for_each(|id| self.file_wants(id));
+        (Orders { feed, ..Orders::default() }, hopper)
+    }
+
     /// A bucket whose set changed its name may hold so many strays that feeding it again is cheaper than picking them out.
     fn release_muddled_buckets(&mut self) {
         let economics = &self.knowledge.economics;

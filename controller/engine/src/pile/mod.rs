@@ -1,0 +1,187 @@
+//! Which sets a pile of counted pieces holds, by any of the five methods.
+
+mod holdings;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::Serialize;
+use setsort_catalog::{
+    Catalog, ElementId, SetId,
+    lots::{Kind, Lot, NAMED_COLOR},
+};
+use setsort_proto::{Hints, IdSpace, Reading, Thing};
+
+pub use self::holdings::Holding;
+use crate::{
+    BadHint, Inference, Knowledge, Unknown,
+    belief::{Belief, levels::PRESENT_FROM},
+    hints::Leads,
+    look::Look,
+    mixture::{ChainOptions, EmOptions, Mixture, Run, Shares},
+};
+
+const USUAL_CHAIN_ITERATIONS: u32 = 1000;
+/// It takes MH about this many times as many iterations as Gibbs to move every weight.
+const MH_ITERATIONS_PER_SWEEP: u32 = 100;
+const MOST_FINDINGS: usize = 5000;
+/// What a hinted set's prior is multiplied by, in a mixture.
+const HINTED: f32 = 100.0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    /// A set is in the tub or not, and each of its pieces is there at most once.
+    #[default]
+    Finite,
+    Em,
+    Mh,
+    MhAdaptive,
+    Gibbs,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Estimator {
+    pub method: Method,
+    /// The length of a chain, or the most that EM may take.
+    pub iterations: Option<u32>,
+    /// Starts a chain from EM's answer.
+    pub from_em: bool,
+    pub seed: u64,
+    /// With the catalogue's popularity, they make the prior.
+    pub hints: Hints,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pile {
+    pub counts: BTreeMap<ElementId, u32>,
+    /// Pieces that are in no set.
+    pub others: u32,
+    pub whole: Whole,
+}
+
+/// What the pile is part of.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Whole {
+    #[default]
+    Itself,
+    /// A tub of about so many pieces.
+    Tub(Option<u32>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Estimate {
+    /// In the method's own order, best first.
+    pub findings: Vec<Finding>,
+    /// Of a reference estimator.
+    pub run: Option<Run>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finding {
+    pub set: SetId,
+    /// That at least 40% of it is there.
+    pub probability: f32,
+    /// How much of the pile is its own, and how much of it that is.
+    pub share: f32,
+    pub completeness: f32,
+    pub copies: u32,
+    /// Near twins of which the pile holds one, likeliest first, and the probability that it does.
+    pub one_of: Vec<SetId>,
+    pub probability_of_any: f32,
+}
+
+impl Method {
+    pub const ALL: [Self; 5] = [Self::Finite, Self::Em, Self::Mh, Self::MhAdaptive, Self::Gibbs];
+
+    pub fn name(self) -> &'static str {
+        ["finite", "em", "mh", "mh-adaptive", "gibbs"][self as usize]
+    }
+
+    pub fn is_chain(self) -> bool {
+        self > Self::Em
+    }
+}
+
+impl Pile {
+    pub fn element_of(catalog: &Catalog, ids: IdSpace, lot: &Lot) -> Result<ElementId, Unknown> {
+        let reading = Reading {
+            ids,
+            parts: vec![(lot.number.clone(), 1.0)],
+            colors: Vec::from_iter((lot.color != NAMED_COLOR).then_some((lot.color, 1.0))),
+            color_names: Vec::from_iter(lot.color_name.clone().map(|name| (name, 1.0))),
+            measured_color: None,
+            thing: match lot.kind {
+                Kind::Part => Thing::Piece,
+                Kind::Figure => Thing::Figure,
+                Kind::Set | Kind::Other => Thing::Other,
+            },
+        };
+        Ok(Look::new(catalog, &reading)?.candidates.first().ok_or(Unknown::Element)?.0)
+    }
+
+    pub fn pieces(&self) -> u32 {
+        self.counts.values().sum::<u32>() + self.others
+    }
+}
+
+impl Estimator {
+    pub fn estimate(&self, knowledge: &Arc<Knowledge>, pile: &Pile) -> Result<Estimate, BadHint> {
+        let leads = Leads::new(knowledge, &self.hints, Vec::new())?;
+        if self.method == Method::Finite {
+            return Ok(Estimate { findings: survey(knowledge, pile, leads), run: None });
+        }
+        let mixture = Mixture::new(knowledge, pile.counts.iter().map(|(&element, &count)| (element, count.into())));
+        let prior =
+            (knowledge.popularity.is_some() || self.hints != Hints::default()).then(|| prior(knowledge, &leads));
+        let Shares { shares, run } = self.fit(&mixture, prior.as_deref());
+
+        let mut sets: Vec<_> = knowledge.catalog.set_ids().filter(|set| shares[set.index()] > 0.0).collect();
+        sets.sort_by(|a, b| shares[b.index()].total_cmp(&shares[a.index()]));
+        sets.truncate(MOST_FINDINGS);
+        let finding = |(&set, credit): (&SetId, f32)| {
+            let (size, share) = (knowledge.size(set), shares[set.index()] as f32);
+            // A mixture has no such probability. This one takes the pieces credited for a noisy count.
+            let probability = 1.0 / (1.0 + libm::expf(1.7 * (PRESENT_FROM * size - credit) / (0.25 * size).sqrt()));
+            let copies = (share * mixture.pieces() as f32 / size + 0.2).max(1.0) as u32;
+            let (completeness, one_of) = (credit / size, Vec::new());
+            Finding { set, probability, share, completeness, copies, one_of, probability_of_any: probability }
+        };
+        let findings = sets.iter().zip(mixture.credits(knowledge, &shares, &sets)).map(finding).collect();
+        Ok(Estimate { findings, run: Some(run) })
+    }
+
+    fn fit(&self, mixture: &Mixture, prior: Option<&[f32]>) -> Shares {
+        let em = EmOptions { prior, ..EmOptions::default() };
+        let start = (self.from_em && self.method.is_chain()).then(|| mixture.em(&em).shares);
+        let usual = USUAL_CHAIN_ITERATIONS * if self.method == Method::Gibbs { 1 } else { MH_ITERATIONS_PER_SWEEP };
+        let chain = ChainOptions {
+            iterations: self.iterations.unwrap_or(usual),
+            seed: self.seed,
+            prior,
+            start: start.as_deref(),
+        };
+        match self.method {
+            Method::Gibbs => mixture.gibbs(&chain),
+            Method::Mh | Method::MhAdaptive => mixture.metropolis(&chain, self.method == Method::MhAdaptive),
+            _ => mixture.em(&EmOptions { max_iterations: self.iterations.unwrap_or(em.max_iterations), ..em }),
+        }
+    }
+}
+
+fn survey(knowledge: &Arc<Knowledge>, pile: &Pile, leads: Leads) -> Vec<Finding> {
+    let known = pile.counts.iter().flat_map(|(&element, &count)| std::iter::repeat_n(Some(element), count as usize));
+    let pieces: Vec<_> = known.chain(std::iter::repeat_n(None, pile.others as usize)).collect();
+    let size = if let Whole::Tub(size) = pile.whole { size } else { Some(pieces.len() as u32) };
+    let mut belief = Belief::new(knowledge.clone(), size, leads);
+    belief.inference = Inference::Finite;
+    belief.survey(&pieces, matches!(pile.whole, Whole::Itself));
+    belief.findings()
+}
+
+fn prior(knowledge: &Knowledge, leads: &Leads) -> Vec<f32> {
+    let weight = |set: SetId| {
+        let hinted = if leads.sets.contains(&set) { HINTED } else { 1.0 };
+        knowledge.profiles[set.index()].weight * leads.boosts.get(set.index()).unwrap_or(&1.0) * hinted
+    };
+    knowledge.catalog.set_ids().map(weight).collect()
+}
