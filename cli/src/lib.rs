@@ -6,11 +6,11 @@ pub mod broker;
 mod catalog;
 mod chute;
 mod demo;
-mod interlock;
-pub mod operator;
+mod page;
 mod picture;
 mod recording;
 mod sample;
+mod selling;
 mod settings_file;
 mod status;
 mod text;
@@ -25,7 +25,7 @@ use setsort_controller::{
     ledger::store,
     settings::{self, CatalogArgs},
 };
-use setsort_proto::node::{RigArgs, process};
+use setsort_proto::node::{RigArgs, interlock, process};
 
 /// Sorts bulk LEGO into sets: works out which sets a tub holds while its pieces go by,
 /// and sends each piece to the bucket where it is worth most.
@@ -45,6 +45,11 @@ enum Command {
     /// Operate a running rig
     #[command(subcommand)]
     Tub(tub::Command),
+    /// Show the link to the rig's page, and its QR code
+    Page(RigArgs),
+    Sheet(selling::SheetArgs),
+    Export(selling::ExportArgs),
+    History(selling::HistoryArgs),
     Identify(analysis::identify::Args),
     Sweeps(analysis::sweeps::Args),
     Study(analysis::study::Args),
@@ -115,8 +120,19 @@ impl Cli {
             Command::Tail(args) => recording::tail::run(&args),
             Command::Replay(args) => recording::replay::run(&args),
             Command::Broker { port } => broker::run(port),
-            Command::Stop(rig) => interlock::stop(&rig),
-            Command::Resume(rig) => interlock::resume(&rig),
+            Command::Stop(rig) => {
+                let settings = rig.load()?;
+                process::block_on(interlock::stop(&settings.broker, &settings.rig))?;
+                Ok(text::print("Stopped. When all is clear, run `setsort resume`.")?)
+            }
+            Command::Resume(rig) => {
+                let settings = rig.load()?;
+                Ok(text::print(process::block_on(interlock::resume(&settings.broker, &settings.rig, None))?)?)
+            }
+            Command::Page(rig) => page::show(&rig.load()?, page::SETTING_FOR_PHONES),
+            Command::Sheet(args) => selling::sheet(&args),
+            Command::Export(args) => selling::export(&args),
+            Command::History(args) => selling::history(&args),
             Command::Chute(command) => command.run(),
             Command::Vision(command) => command.run(),
             Command::Pipe { rig, catalog } => {

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use setsort_proto::{
     Act, Node,
-    node::{RigArgs, Who, membership::HEARTBEAT, process},
+    node::{Operator, RigArgs, Who, membership::HEARTBEAT, process},
 };
 
-use crate::{operator::Operator, text, tub::view};
+use crate::{text, tub::view};
 
 const TUB_WITHIN: Duration = Duration::from_secs(3);
 

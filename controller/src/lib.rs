@@ -3,12 +3,14 @@
 mod controller;
 pub mod ledger;
 mod node;
+pub mod page;
 pub mod pipe;
 pub mod provenance;
 mod quotes;
-mod resume;
-mod searches;
+pub mod selling;
 pub mod settings;
+pub mod typed;
+pub mod words;
 mod workflow;
 
 pub use controller::{Controller, Event, Output, is_disk_fault};

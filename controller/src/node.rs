@@ -19,6 +19,7 @@ use tokio::sync::mpsc;
 use crate::{
     Controller, Event, Output,
     ledger::store::Store,
+    page,
     provenance::{Basis, Provenance},
     quotes::Quoter,
     settings::{self, CatalogArgs},
@@ -48,10 +49,12 @@ pub fn run(args: Args) -> Result<()> {
     let mut tape = Tape { pen: Pen::new(Some(Node::Controller), &settings.rig), recorder };
     tape.open(Duration::ZERO, || Basis::opening(&provenance, &last_tub.facts));
     let sets = knowledge.catalog.sets().len();
-    let mut controller = Controller::new(run, knowledge, provenance, last_tub).context("cannot resume the last tub")?;
+    let mut controller =
+        Controller::new(run, knowledge.clone(), provenance, last_tub).context("cannot resume the last tub")?;
     let pieces_resumed = controller.ledger().map_or(0, |ledger| ledger.feeds());
     tracing::info!(sets, pieces_resumed, took = ?started.elapsed(), "ready");
 
+    let mut questions = page::serve(&settings, knowledge)?;
     let (report, mut disk) = mpsc::unbounded_channel();
     let (quote, mut quotes) = mpsc::unbounded_channel();
     let quoter = Quoter::start(&settings, move |prices| drop(quote.send(prices)))?;
@@ -71,6 +74,10 @@ pub fn run(args: Args) -> Result<()> {
                     Err(refusal) => break Err(refusal),
                 },
                 Some(progress) = disk.recv() => Event::Disk(progress),
+                Some(question) = questions.recv() => {
+                    question(&controller, started.elapsed());
+                    continue;
+                }
                 _ = ticks.tick(), if has_heard => Event::Tick,
                 _ = quote_ticks.tick(), if quoter.is_some() => {
                     quoter.iter().for_each(|quoter| quoter.ask(controller.unpriced_sets()));
@@ -79,7 +86,7 @@ pub fn run(args: Args) -> Result<()> {
                 // By way of the broker, as any input that changes decisions, so that every recording has it.
                 Some(prices) = quotes.recv() => {
                     id.serial += 1;
-                    session.publish(&Message::Command(Command { id, act: Act::Price(prices) }));
+                    session.publish(&Message::Command(Command { id, act: Act::Price(prices), moment: None }));
                     continue;
                 }
                 () = &mut stop => break Ok(()),

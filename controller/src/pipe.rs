@@ -80,7 +80,12 @@ impl Pipe {
         Ok(Response::Other(match lines::parse(line)? {
             Request::Start { buckets, capacity, pieces, max_passes, hints } => {
                 ensure!(pieces.is_none_or(|pieces| pieces >= 0.0), "`pieces` may not be negative");
-                let tub = NewTub { pieces: pieces.map(|pieces| pieces.round() as u32), max_passes, hints };
+                let tub = NewTub {
+                    pieces: pieces.map(|pieces| pieces.round() as u32),
+                    max_passes,
+                    hints,
+                    ..NewTub::default()
+                };
                 let mut tub = Tub::new(self.knowledge.clone(), Layout { capacity, ..Layout::plain(buckets) }, &tub)?;
                 self.tub.take().into_iter().for_each(|earlier| tub.inherit(earlier));
                 self.tub = Some(tub);
@@ -135,13 +140,14 @@ pub fn orders_json(orders: &Orders) -> Value {
     let places = |places: &[Place]| places.iter().map(place_json).collect::<Value>();
     let packs = orders.pack.iter().map(|pack| {
         let mut fields = to_json(&pack.set);
-        fields["from"] = places(&pack.from);
+        (fields["from"], fields["sheet"]) = (places(&pack.from), json!(pack.sheet));
         fields
     });
     json!({
         "pack": packs.collect::<Value>(),
         "singles": places(&orders.singles),
         "bulk": places(&orders.bulk),
+        "leftovers": Value::from_iter(orders.leftovers.iter().map(|leftover| json!({ "place": place_json(&leftover.place), "rule": leftover.rule }))),
         "hopper_is_bulk": orders.hopper_is_bulk,
         "shelve": orders.shelve,
         "feed": places(&orders.feed),

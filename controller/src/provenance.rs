@@ -4,16 +4,18 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use setsort_catalog::fingerprint;
-use setsort_engine::{Economics, Inference, Knowledge};
+use setsort_engine::{Economics, Inference, Knowledge, Rule};
 use setsort_proto::Opening;
 
 use crate::{ledger::Fact, settings::CatalogArgs};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Provenance {
     pub setsort_version: String,
     pub economics: Economics,
     pub inference: Inference,
+    /// `None` for the usual ones.
+    pub rules: Option<Vec<Rule>>,
     pub files: CatalogArgs,
     /// In place of a catalogue's file: the size of a made-up one.
     pub made_up_sets: Option<usize>,
@@ -34,6 +36,7 @@ impl Provenance {
             setsort_version: env!("CARGO_PKG_VERSION").to_owned(),
             economics: knowledge.economics.clone(),
             inference: knowledge.inference,
+            rules: knowledge.rules().map(<[Rule]>::to_vec),
             files,
             made_up_sets: None,
             fingerprints: Fingerprints::of(knowledge),

@@ -39,7 +39,7 @@ fn a_ledger_of_format_1_opens_whole() {
     };
     assert_eq!(ledger.contents(), [PlaceContents { place: Place::Shelf("A".into()), pieces: vec![piece] }]);
     assert_eq!(
-        (&ledger.stage, ledger.feeds(), ledger.in_doubt, &ledger.packed[0].set[..]),
+        (&ledger.stage, ledger.feeds(), ledger.in_doubt, &ledger.packs[0].set.set[..]),
         (&Stage::Finished, 3, 1, "7140-1")
     );
     let mut desk = Desk { on_disk: last_tub.facts, ..Desk::new() };

@@ -61,16 +61,19 @@ fn pinned() -> Vec<(Message, Vec<u8>)> {
             }),
             [&[1, 3, 0, 0, 5, 6, 1, 3, 0, 1, 1][..], &ONE, &[0, 1], &TWO, &[0], &ONE, &TWO, &[0], &TWO, &ONE].concat(),
         ),
-        (Message::Orders(Orders::default()), vec![1, 0, 0, 0, 0, 0, 0]),
+        (Message::Orders(Orders::default()), vec![1, 0, 0, 0, 0, 0, 0, 0]),
         (Message::Opening(Opening("{}".into())), vec![1, 2, b'{', b'}']),
         (Message::Summary(Summary("{}".into())), b"{}".to_vec()),
         (Message::Interlock(Interlock::Resume(HaltId(4))), vec![1, 1, 4]),
         (Message::ClockPing(ping), vec![1, 7, 0x80, 1]),
         (Message::ClockPong(ClockPong { ping, now: SEEN.at.unwrap() }), vec![1, 7, 0x80, 1, 9, 1]),
-        (Message::Command(Command { id: COMMAND, act: start }), vec![1, 5, 2, 0, 1, 0xC8, 1, 0, 0, 0, 0]),
+        (
+            Message::Command(Command { id: COMMAND, act: start, moment: Some(9) }),
+            vec![1, 5, 2, 0, 1, 0xC8, 1, 0, 0, 0, 0, 0, 0, 1, 9],
+        ),
         (
             Message::Reply(Reply { to: COMMAND, answer: Answer::Status(Box::new(status)) }),
-            vec![1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A', 0, 0, 0, 0, 0, 0],
+            [&[1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A'][..], &[0; 21]].concat(),
         ),
     ]
 }

@@ -27,7 +27,7 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn household(sets: usize) -> Self {
+    pub const fn household(sets: usize) -> Self {
         Self {
             played_out: 0.25,
             most_lost: 0.025,
@@ -38,7 +38,7 @@ impl Recipe {
     }
 
     /// Whole sets and nothing else.
-    pub fn clean(sets: usize) -> Self {
+    pub const fn clean(sets: usize) -> Self {
         Self {
             sets,
             doubled: 0,

@@ -75,6 +75,7 @@ pub fn run(args: &Args) -> Result<()> {
         let plan = Plan {
             blueprint: Blueprint { feed_time: PACE, ..Blueprint::instant(BoardKind::Native, 24) },
             broker: args.broker.as_ref().map(|address| settings.broker.or_at(Some(address))),
+            page: None,
             records_actuator: false,
             is_quiet: false,
         };

@@ -131,6 +131,7 @@ impl Args {
         let first_seed = u64::from(self.seed) << 32;
         let mut knowledge = sample.files.knowledge(sample.catalog.clone(), settings::economics(&settings)?)?;
         knowledge.inference = settings::inference(&settings)?;
+        knowledge.set_rules(settings::rules(&settings, &knowledge.catalog)?)?;
         Ok(Bench {
             popularity: sample.files.popularity(&sample.catalog)?,
             knowledge: knowledge.into(),

@@ -5,12 +5,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use rand::{RngExt, SeedableRng, seq::SliceRandom};
 use rand_pcg::Pcg64Mcg;
-use setsort_proto::{Interlock, Node};
+use setsort_proto::{Interlock, Node, node::Operator};
 use setsort_sim::PtyRig;
 use tokio::time::sleep;
 
 use super::processes::{BrokerProcess, Nodes};
-use crate::operator::Operator;
 
 const JAM_NOTICED_WITHIN: Duration = Duration::from_secs(60);
 const LONGEST_ABSENCE_MILLIS: u64 = 200;

@@ -5,14 +5,15 @@ mod processes;
 mod report;
 pub mod shift;
 pub mod stage;
+mod watch;
 
-use std::path::PathBuf;
+use std::{net::SocketAddr, path::PathBuf};
 
 use anyhow::{Result, anyhow};
 use setsort_controller::settings::CatalogArgs;
 use setsort_proto::{
     IdSpace, Layout,
-    node::{BrokerAddress, RigArgs, process, recording::Writer},
+    node::{BrokerAddress, Operator, RigArgs, Settings, process, recording::Writer},
 };
 use setsort_sim::{Blueprint, BoardKind};
 
@@ -21,7 +22,7 @@ use self::{
     shift::Tally,
     stage::{Plan, Stage, Supplier},
 };
-use crate::{chute::board_kinds, operator::Operator, recording, sample::Sample, text};
+use crate::{chute::board_kinds, recording, sample::Sample, text};
 
 /// Sort a simulated tub, with the three real nodes and no hardware
 ///
@@ -32,6 +33,12 @@ use crate::{chute::board_kinds, operator::Operator, recording, sample::Sample, t
 pub struct Args {
     #[command(flatten)]
     catalog: CatalogArgs,
+    /// Go at a pace to be watched, and serve the operator's page until Ctrl-C
+    #[arg(long, conflicts_with_all = ["chaos", "jam", "json", "record"])]
+    watch: bool,
+    /// Where the page listens; for a phone, 0.0.0.0:8420 [default: a free port on loopback]
+    #[arg(long, value_name = "ADDRESS:PORT", requires = "watch")]
+    page: Option<SocketAddr>,
     /// Chooses the tub and the camera's mistakes
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -79,8 +86,13 @@ pub fn run(args: Args) -> Result<()> {
     let settings = args.rig.load()?;
     Layout { capacity: args.capacity, ..Layout::plain(args.buckets) }.check()?;
     let usual = if args.real_time { Blueprint::usual } else { Blueprint::instant };
+    let mut blueprint = Blueprint { capacity: args.capacity, ..usual(args.board, args.buckets) };
+    if args.watch {
+        blueprint.feed_time = blueprint.feed_time.max(watch::PACE);
+    }
     let plan = Plan {
-        blueprint: Blueprint { capacity: args.capacity, ..usual(args.board, args.buckets) },
+        blueprint,
+        page: args.watch.then(|| args.page.unwrap_or(([127, 0, 0, 1], 0).into())),
         broker: args.broker.as_ref().map(|address| settings.broker.or_at(Some(address))),
         records_actuator: args.record.is_some(),
         is_quiet: args.chaos.is_some(),
@@ -98,8 +110,8 @@ pub fn run(args: Args) -> Result<()> {
 
         let mut stage = Stage::open(folder.path(), plan, &supplier, workshop).await?;
         let outcome = tokio::select! {
-            outcome = play(&args, &mut stage) => outcome,
-            () = interrupted => Err(anyhow!("interrupted")),
+            outcome = play(&args, &mut stage, &supplier) => outcome.map(Some),
+            () = interrupted => if args.watch { Ok(None) } else { Err(anyhow!("interrupted")) },
         };
         let of_controller = stage.controller_recordings.clone();
         let (rig, of_actuator) = stage.close().await;
@@ -107,13 +119,24 @@ pub fn run(args: Args) -> Result<()> {
             recording::merge(&of_controller, &of_actuator, &sample, recording)?;
         }
         let score = rig.with_workshop(|workshop| workshop.score());
-        Ok(Report { score, audit: outcome?, kills: args.chaos, made_up_catalog: sample.made_up_sets.is_some() })
+        Ok(outcome?.map(|audit| Report {
+            score,
+            audit,
+            kills: args.chaos,
+            made_up_catalog: sample.made_up_sets.is_some(),
+        }))
     })?;
+    let Some(report) = report else { return Ok(()) };
     if args.json { text::print_json(&report) } else { text::print(report) }.map_err(Into::into)
 }
 
-async fn play(args: &Args, stage: &mut Stage) -> Result<Tally> {
+async fn play(args: &Args, stage: &mut Stage, supplier: &Supplier) -> Result<Tally> {
     stage.await_nodes().await?;
+    if args.watch {
+        crate::page::show(&Settings::load(Some(&stage.nodes.config), [])?, "--page 0.0.0.0:8420")?;
+        text::print("The tub, the camera and the operator are simulated. Every button works. Ctrl-C ends the demo.")?;
+        match watch::shift(stage, supplier, args.sets.into(), args.seed).await? {}
+    }
     let Stage { rig, operator, nodes, own_broker, .. } = stage;
     let (broker, name) = (nodes.broker.clone(), operator.rig.clone());
     let jam = async { if args.jam { chaos::jam(rig, Operator::connect(&broker, &name).await?).await } else { Ok(()) } };

@@ -4,10 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use setsort_proto::{Act, Phase, TubStatus};
+use setsort_proto::{Act, Phase, TubStatus, node::Operator};
 use setsort_sim::{Audit, PtyRig};
-
-use crate::operator::Operator;
 
 const STALLED_AFTER: Duration = Duration::from_secs(60);
 const LOOK_EVERY: Duration = Duration::from_millis(10);

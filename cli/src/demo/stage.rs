@@ -12,12 +12,12 @@ use setsort_controller::settings::CatalogArgs;
 use setsort_engine::{Economics, Knowledge};
 use setsort_proto::{
     Node, RigName,
-    node::{Broker, process},
+    node::{Broker, Operator, process},
 };
 use setsort_sim::{Blueprint, Faults, PtyRig, Recipe, TrueTub, Workshop};
 
 use super::processes::{BrokerProcess, Nodes};
-use crate::{operator::Operator, sample::Sample};
+use crate::sample::Sample;
 
 const NODES_WITHIN: Duration = Duration::from_secs(60);
 
@@ -50,6 +50,7 @@ pub struct Plan {
     pub blueprint: Blueprint,
     /// With none, the embedded one is started.
     pub broker: Option<Broker>,
+    pub page: Option<std::net::SocketAddr>,
     pub records_actuator: bool,
     /// Outages are meant, so the nodes need not speak of them.
     pub is_quiet: bool,
@@ -81,6 +82,8 @@ impl Stage {
         let [address, port] = [broker.address.to_string(), port.display().to_string()].map(toml_edit::value);
         let log = if plan.is_quiet { "off" } else { "warn,setsort_controller::settings=error" };
         let shared = format!("rig = \"{name}\"\ndata_dir = \".\"\nlog = \"{log}\"\nbroker.address = {address}");
+        let shared =
+            format!("{shared}\ncontroller.page = \"{}\"", plan.page.map_or("off".to_owned(), |page| page.to_string()));
         std::fs::write(&config, format!("{shared}\n[actuator]\nport = {port}\n{}", plan.blueprint))?;
 
         let (catalog, actuator_recordings) = (supplier.files.clone(), plan.records_actuator.then(Vec::new));

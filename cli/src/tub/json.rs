@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use setsort_controller::pipe::{orders_json, place_json, to_json};
-use setsort_proto::{Node, PlaceStatus, Purpose, TubStatus};
-
-use crate::operator::NodeState;
+use setsort_proto::{Node, PlaceStatus, Purpose, TubStatus, node::NodeState};
 
 pub fn status_json(status: &TubStatus, nodes: &BTreeMap<Node, NodeState>) -> Value {
     let place = |PlaceStatus { place, pieces, purpose }: &PlaceStatus| match purpose {
         Purpose::Set(set) => {
             json!({ "place": place_json(place), "pieces": pieces, "purpose": "set", "set": to_json(set) })
+        }
+        Purpose::Leftovers { rule, progress } => {
+            json!({ "place": place_json(place), "pieces": pieces, "purpose": "leftovers", "rule": rule, "progress": progress })
         }
         _ => json!({ "place": place_json(place), "pieces": pieces, "purpose": purpose }),
     };

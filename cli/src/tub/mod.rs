@@ -6,30 +6,32 @@ pub mod view;
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
-use setsort_controller::pipe::place_json;
+use setsort_controller::{pipe::place_json, typed};
 use setsort_proto::{
-    Act, Answer, Hints, NewTub, PlaceContents,
-    node::{RigArgs, process},
+    Act, Answer, Bucket, Chore, Hints, NewTub, PlaceContents, Verdict,
+    node::{Operator, RigArgs, process},
 };
 
-use crate::{
-    operator::Operator,
-    text::{self, table},
-};
-
-const PIECES_PER_KILOGRAM: f64 = 660.0;
+use crate::text::{self, table};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// Start sorting a new tub; every bucket must be empty
     Start {
+        /// For its sheets and the history
+        #[arg(long, default_value = "", hide_default_value = true)]
+        name: String,
+        /// What it cost, for the history
+        #[arg(long, value_name = "AMOUNT", value_parser = typed::amount)]
+        cost: Option<f32>,
         /// About how many pieces it holds
         #[arg(long, value_name = "N")]
         pieces: Option<u32>,
         /// Its weight without the tub itself, from which the pieces are guessed
-        #[arg(long, value_name = "KG", conflicts_with = "pieces", value_parser = kilograms)]
-        weight: Option<f64>,
+        #[arg(long, value_name = "KG", conflicts_with = "pieces", value_parser = typed::pieces_by_weight)]
+        weight: Option<u32>,
         /// The most passes to make [default: as many as pay]
         #[arg(long, value_name = "N")]
         max_passes: Option<u32>,
@@ -48,6 +50,36 @@ pub enum Command {
     },
     /// Say that the orders have been carried out; the next pass starts, if there is one
     Confirm(Common),
+    /// Hold the feeder
+    Pause(Common),
+    /// Let the feeder go on after a pause
+    GoOn(Common),
+    /// Collect and pack a set, even if that does not pay
+    Pin(OfSet),
+    /// Collect nothing for a set from this tub
+    Ban(OfSet),
+    /// Take back a pin or a ban
+    Auto(OfSet),
+    /// Say what a piece really is; it stays where it lies
+    Correct {
+        /// Its number, as `setsort tub why` shows it
+        piece: u32,
+        /// Rebrickable's number
+        part: String,
+        /// Its name, or Rebrickable's number
+        #[arg(allow_negative_numbers = true)]
+        color: String,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// See to a bucket in mid-run; the feeder stops first, and orders follow
+    Bucket {
+        bucket: u16,
+        #[arg(value_parser = chores(), ignore_case = true)]
+        chore: Chore,
+        #[command(flatten)]
+        common: Common,
+    },
     /// Say what a sweep of the hopper and the belt turned up, and hear whether to sweep again
     Swept {
         pieces: u32,
@@ -59,7 +91,7 @@ pub enum Command {
     /// Say what a set sells for, for the rest of this tub
     Price {
         set: String,
-        #[arg(value_parser = text::number)]
+        #[arg(value_parser = typed::amount)]
         price: f32,
         #[command(flatten)]
         common: Common,
@@ -83,7 +115,7 @@ pub enum Command {
 #[derive(Debug, clap::Args)]
 pub struct HintArgs {
     /// A hint: the years that its sets are probably from, such as 1998-2006
-    #[arg(long, value_name = "FIRST-LAST", value_parser = years)]
+    #[arg(long, value_name = "FIRST-LAST", value_parser = typed::years)]
     years: Option<(u16, u16)>,
     /// A hint: a theme that many of its sets are of; may be repeated
     #[arg(long = "theme", value_name = "NAME")]
@@ -108,23 +140,40 @@ pub struct Common {
     rig: RigArgs,
 }
 
-fn kilograms(text: &str) -> Result<f64, &'static str> {
-    let number = text::number(text.to_lowercase().trim_end_matches("kg")).ok().map(f64::from);
-    number.filter(|weight: &f64| *weight > 0.0).ok_or("expected a weight in kilograms, such as 7.5")
+#[derive(Debug, clap::Args)]
+pub struct OfSet {
+    /// The set's number
+    set: String,
+    #[command(flatten)]
+    common: Common,
 }
 
-fn years(text: &str) -> Result<(u16, u16), &'static str> {
-    let (first, last) = text.split_once(['-', '–']).unwrap_or((text, text));
-    first.trim().parse().ok().zip(last.trim().parse().ok()).ok_or("expected a year or two, such as 1998-2006")
+fn chores() -> impl TypedValueParser<Value = Chore> {
+    const ALL: [(Chore, &str, &str); 4] = [
+        (Chore::Swap, "swap", "Make room in it, and keep its pieces"),
+        (Chore::Empty, "empty", "Give its pieces up"),
+        (Chore::Disable, "disable", "Send nothing more to it, in later tubs too"),
+        (Chore::Enable, "enable", "Use it again"),
+    ];
+    let named =
+        |name: String| ALL.iter().find(|chore| name.eq_ignore_ascii_case(chore.1)).expect("it is one of them").0;
+    PossibleValuesParser::new(ALL.map(|(_, name, help)| PossibleValue::new(name).help(help))).map(named)
 }
 
 impl Command {
     pub fn run(self) -> Result<()> {
         let (act, common) = match self {
-            Self::Start { pieces, weight, max_passes, hints, common } => {
-                let pieces = pieces.or(weight.map(|weight| (weight * PIECES_PER_KILOGRAM).round() as u32));
-                (Act::Start(NewTub { pieces, max_passes, hints: hints.to_hints() }), common)
-            }
+            Self::Start { name, cost, pieces, weight, max_passes, hints, common } => (
+                Act::Start(NewTub { name, cost, pieces: pieces.or(weight), max_passes, hints: hints.to_hints() }),
+                common,
+            ),
+            Self::Pause(common) => (Act::Pause(true), common),
+            Self::GoOn(common) => (Act::Pause(false), common),
+            Self::Pin(OfSet { set, common }) => (Act::Judge(set, Verdict::Pin), common),
+            Self::Ban(OfSet { set, common }) => (Act::Judge(set, Verdict::Ban), common),
+            Self::Auto(OfSet { set, common }) => (Act::Judge(set, Verdict::Auto), common),
+            Self::Correct { piece, part, color, common } => (Act::Correct { piece, part, color }, common),
+            Self::Bucket { bucket, chore, common } => (Act::Tend(Bucket(bucket), chore), common),
             Self::EndPass { finish, common } => (Act::EndPass { finish }, common),
             Self::Swept { pieces, common } => (Act::Swept(pieces), common),
             Self::FeedAgain(common) => (Act::FeedAgain, common),
@@ -147,7 +196,7 @@ impl Command {
                 Answer::Reasons(reasons) if as_json => text::print_json(&reasons),
                 Answer::Reasons(reasons) => text::print(view::reasons(&reasons)),
                 Answer::Contents(contents) => print_contents(&contents, as_json),
-                Answer::Refused(reason) => bail!(reason),
+                _ => bail!("the controller answered another question"),
             }?)
         })
     }

@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use setsort_controller::words::{self, title};
 use setsort_proto::{
-    Clue, Left, Node, Orders, Phase, PieceReason, PlaceStatus, Purpose, Search, Searched, SetEvidence, SetProgress,
-    TubStatus,
+    Clue, Node, Orders, Phase, PieceReason, PlaceStatus, Purpose, SetEvidence, TubStatus, Verdict, node::NodeState,
 };
 
-use crate::{
-    operator::NodeState,
-    text::{ESTIMATE_NOTE, count, list, money, percent, table},
-};
+use crate::text::{ESTIMATE_NOTE, count, list, money, percent, table};
 
 /// In `full`, everything; otherwise what follows from a command.
 pub fn status(status: &TubStatus, node_states: &BTreeMap<Node, NodeState>, full: bool) -> String {
@@ -19,7 +16,7 @@ pub fn status(status: &TubStatus, node_states: &BTreeMap<Node, NodeState>, full:
         parts.extend([places(status), likely_sets(status), habits(status), unusable(status)].into_iter().flatten());
     }
     parts.extend(unusable(status).filter(|_| !full && status.phase == Phase::AwaitingOperator && status.pass == 1));
-    parts.extend(status.searches.iter().map(search));
+    parts.extend(status.searches.iter().map(words::search));
     parts.extend(status.orders.as_ref().map(|given| orders(given, status.phase)));
     parts.extend(packed(status).filter(|_| full || status.phase == Phase::Finished));
     if parts.iter().any(|part| part.contains('~')) {
@@ -48,7 +45,7 @@ pub fn evidence(evidence: &SetEvidence) -> String {
     let headline =
         format!("{} {}: {} likely to be in the tub.", evidence.set, evidence.name, percent(evidence.probability));
     let parts = [
-        Some(headline),
+        Some(format!("{headline}\nSo far it is {}", words::completeness(&evidence.sheet))),
         clues("Speaks for it", &evidence.speaks_for),
         clues("Speaks against it", &evidence.speaks_against),
     ];
@@ -67,18 +64,6 @@ pub fn reasons(reasons: &[PieceReason]) -> String {
     }
 }
 
-fn search(Search { of, counts, left, is_worth_another }: &Search) -> String {
-    let (what, again) = match of {
-        Searched::Machine => ("Sweeping the machine found", "Sweep again."),
-        Searched::Hold => ("For the sets in the buckets, feeding again found", "`setsort tub feed-again` would pay."),
-    };
-    let left = left.map(|Left { mean, low, high, next, .. }| {
-        format!(" About {mean:.1} may still be there ({low} to {high}), and another try should find {next:.1}.")
-    });
-    let verdict = if *is_worth_another { again } else { "Another try would not pay." };
-    format!("{what} {}.{} {verdict}", list(counts), left.unwrap_or_default())
-}
-
 fn habits(status: &TubStatus) -> Option<String> {
     let pairs = status.habits.iter().map(|(real, read)| format!("{real} as {read}"));
     (!status.habits.is_empty()).then(|| format!("The camera often reads part {}. That is allowed for.", list(pairs)))
@@ -90,42 +75,43 @@ fn unusable(status: &TubStatus) -> Option<String> {
 }
 
 pub fn headline(status: &TubStatus) -> String {
-    let TubStatus { pass, fed_this_pass, feeds, in_doubt, .. } = status;
+    let TubStatus { pass, fed_this_pass, feeds, .. } = status;
     let fed = count(fed_this_pass, "piece");
-    let mut line = match status.phase {
+    let line = match status.phase {
         Phase::NoTub => "No tub yet. Start one with `setsort tub start`.".to_owned(),
+        Phase::Sorting if status.is_paused => {
+            format!("Pass {pass} is paused after {fed}. To go on, run `setsort tub go-on`.")
+        }
         Phase::Sorting => format!("Pass {pass}: {fed} so far. When the hopper is empty, run `setsort tub end-pass`."),
         Phase::Stopping => format!("Pass {pass}: the feeder has stopped, and the last pieces are on their way."),
-        Phase::MakingRoom => format!("Pass {pass} is paused after {fed}: a bucket is full."),
+        Phase::MakingRoom => format!("Pass {pass} is waiting after {fed}: a bucket has to be emptied."),
         Phase::AwaitingOperator => format!("Pass {pass} has ended after {fed}."),
         Phase::Finished => format!(
-            "The tub is finished: {} fed in {}. Whatever is left in the buckets and boxes is bulk.",
+            "The tub is finished: {} fed in {}. `setsort sheet` has its packing sheets.",
             count(feeds, "piece"),
             count(pass, "pass"),
         ),
     };
-    if *in_doubt > 0 {
-        line += &format!("\n{} cannot be accounted for.", count(in_doubt, "piece"));
-    }
-    if status.lost_power {
-        line +=
-            "\nThe power failed during this tub. If the disk was stalled then, any bucket may hold unlisted pieces.";
-    }
-    if !status.doubtful_places.is_empty() && status.phase != Phase::Finished {
-        line +=
-            &format!("\nIn doubt, since they may hold pieces that are not listed: {}.", list(&status.doubtful_places));
-    }
-    line
+    let pace = words::time_left(status).map(|time| {
+        format!(
+            "{:.0} pieces a minute; {time} left in this pass; expected gain {:.2}.",
+            status.pieces_per_minute, status.expected_gain
+        )
+    });
+    let verdicts = [(Verdict::Pin, "Pinned"), (Verdict::Ban, "Banned")].map(|(verdict, word)| {
+        let sets = list(status.verdicts.iter().filter(|given| given.1 == verdict).map(|given| &given.0));
+        (!sets.is_empty()).then(|| format!("{word}: {sets}."))
+    });
+    Vec::from_iter([line].into_iter().chain(pace).chain(verdicts.into_iter().flatten()).chain(words::doubts(status)))
+        .join("\n")
 }
 
 fn places(status: &TubStatus) -> Option<String> {
     let row = |PlaceStatus { place, pieces, purpose }: &PlaceStatus| {
         let [name, complete, gain] = match purpose {
             Purpose::Free => return None,
-            Purpose::Bulk => ["bulk".to_owned(), String::new(), String::new()],
-            Purpose::Singles => ["single sale".to_owned(), String::new(), String::new()],
-            Purpose::Hold => ["hold".to_owned(), String::new(), String::new()],
             Purpose::Set(set) => [title(set), percent(set.completeness), money(set.price, set.price_is_estimate)],
+            other => [words::purpose(other), String::new(), String::new()],
         };
         Some([place.to_string(), pieces.to_string(), name, complete, gain])
     };
@@ -155,22 +141,7 @@ fn packed(status: &TubStatus) -> Option<String> {
 }
 
 fn orders(orders: &Orders, phase: Phase) -> String {
-    let packs = orders.pack.iter().map(|pack| {
-        let (complete, gain) = (percent(pack.set.completeness), money(pack.set.gain, pack.set.price_is_estimate));
-        format!("Pack {} as {}: {complete} complete, gain {gain}.", list(&pack.from), title(&pack.set))
-    });
-    let bulk = (!orders.bulk.is_empty()).then(|| format!("Empty {} into bulk.", list(&orders.bulk)));
-    let shelves =
-        orders.shelve.iter().map(|shelve| format!("Empty {} into box {}, and shelve it.", shelve.bucket, shelve.label));
-    let singles =
-        (!orders.singles.is_empty()).then(|| format!("Set {} aside, to sell piece by piece.", list(&orders.singles)));
-    let hopper = orders.hopper_is_bulk.then(|| "Empty the hopper into bulk: nothing more in it is wanted.".to_owned());
-    let last = match &orders.feed[..] {
-        [] => (phase != Phase::MakingRoom).then(|| "Everything else is bulk.".to_owned()),
-        places => Some(format!("Pour {} into the hopper.", list(places))),
-    };
-    let steps = packs.chain(singles).chain(bulk).chain(hopper).chain(shelves).chain(last);
-    let steps = steps.chain(["Run `setsort tub confirm`.".to_owned()]);
+    let steps = words::steps(orders, phase).into_iter().chain(["Run `setsort tub confirm`.".to_owned()]);
     steps.enumerate().map(|(index, step)| format!("{:>2}. {step}", index + 1)).collect::<Vec<_>>().join("\n")
 }
 
@@ -182,8 +153,4 @@ pub fn nodes(nodes: &BTreeMap<Node, NodeState>) -> String {
         [node.to_string(), state.to_owned(), list(problems)]
     });
     table(["Node", "State", "Problems"], rows)
-}
-
-pub fn title(set: &SetProgress) -> String {
-    format!("{} {}{}", set.set, set.name, if set.from_loose_pieces { " (made from loose pieces)" } else { "" })
 }

@@ -1,5 +1,7 @@
 #![allow(dead_code, reason = "each test file uses its own part")]
 
+pub mod browser;
+pub mod http;
 pub mod shop;
 
 use std::{

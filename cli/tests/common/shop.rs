@@ -71,7 +71,7 @@ impl Shop {
     pub fn configure(&self, blueprint: Blueprint, of_broker: &str) {
         let (name, address) = (&self.name, &self.address);
         let settings = format!(
-            "rig = '{name}'\ndata_dir = '.'\n[broker]\naddress = '{address}'\n{of_broker}\n[actuator]\nport = 'port'\n{blueprint}"
+            "rig = '{name}'\ndata_dir = '.'\ncontroller.page = '127.0.0.1:0'\n[broker]\naddress = '{address}'\n{of_broker}\n[actuator]\nport = 'port'\n{blueprint}"
         );
         fs::write(
             self.path("setsort.toml"),

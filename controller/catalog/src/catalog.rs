@@ -246,6 +246,16 @@ impl Catalog {
         known(number).or_else(|| known(&number.trim().to_ascii_lowercase()))
     }
 
+    /// By the numbers that a [`Lot`](setsort_proto::Lot) has, whether or not any set has that part in that colour.
+    pub fn element_of(&self, part: &str, color: i32) -> Option<Element> {
+        Some(Element { part: self.find_part(part)?, color: ColorId(color) })
+    }
+
+    /// The colour's name and the part's.
+    pub fn name_of(&self, Element { part, color }: Element) -> String {
+        format!("{} {}", self.color(color).map_or("", |color| &color.name), self.part(part).name)
+    }
+
     /// `None` if no set has this part in this colour.
     #[inline]
     pub fn find_element(&self, part: PartId, color: ColorId) -> Option<ElementId> {

@@ -4,6 +4,7 @@ pub mod bricklink;
 mod builder;
 mod catalog;
 mod estimate;
+pub mod export;
 mod listing;
 pub mod lots;
 mod part_prices;

@@ -34,6 +34,9 @@ pub struct Lot {
     pub color_name: Option<String>,
     pub quantity: u32,
     pub is_spare: bool,
+    /// How many of them a wanted list has already.
+    #[serde(skip)]
+    pub filled: u32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -98,6 +101,7 @@ fn read_table(path: &Path) -> Result<Lots, TableError> {
             color_name: is_named.then_some(color.text()?.to_owned()),
             quantity: quantity(count.integer()?)?,
             is_spare: is_set(spare)?,
+            filled: 0,
         };
         if of_bricklink.id().is_ok_and(|number| number == lot.number) {
             (ids, lot.kind) = (IdSpace::BrickLink, Kind::of(kind.text()?, name.text()?));
@@ -138,6 +142,7 @@ impl Item {
                 _ => quantity(count.parse().map_err(|_| format!("item {number} has the quantity {count:?}"))?)?,
             },
             is_spare: is_set("extra") || status.eq_ignore_ascii_case("E"),
+            filled: self.get(&["qtyfilled"]).and_then(|count| count.parse().ok()).unwrap_or(0),
         };
         // BrickStore marks with X what is excluded.
         Ok((!is_set("alternate") && !is_set("counterpart") && !status.eq_ignore_ascii_case("X")).then_some(lot))

@@ -259,3 +259,29 @@ fn rebrickables_api_is_read_page_by_page_through_a_429() {
     );
     assert_eq!(catalog.bricklink().colors(12), [(ColorId(47), 1.0)]);
 }
+
+#[test]
+fn an_export_is_in_its_sites_own_ids_and_lists_what_has_none() {
+    use setsort_catalog::export::Format;
+    use setsort_proto::{Inventory, Lot};
+
+    let (catalog, _) = linked(&downloads(&[]));
+    let lots = [("b1", 4, 2), ("pin1", 0, 1), ("pin2", 0, 3), ("b1", 777, 5)];
+    let lots = lots.map(|(part, color, quantity)| Lot { part: part.into(), color, quantity }).into();
+    let export = |format: Format| {
+        format.export(&catalog, &Inventory { lots: Vec::clone(&lots), unnamed: vec![("Not read".into(), 7)] }, "<a>")
+    };
+    let wanted = "<INVENTORY>
+ <ITEM><ITEMTYPE>P</ITEMTYPE><ITEMID>long</ITEMID><COLOR>5</COLOR><MINQTY>2</MINQTY><REMARKS>&lt;a&gt;</REMARKS></ITEM>
+ <ITEM><ITEMTYPE>P</ITEMTYPE><ITEMID>pin</ITEMID><COLOR>11</COLOR><MINQTY>4</MINQTY><REMARKS>&lt;a&gt;</REMARKS></ITEM>
+</INVENTORY>
+";
+    assert_eq!(export(Format::Xml).text, wanted);
+    assert!(
+        export(Format::Bsx)
+            .text
+            .contains("<Item><ItemID>pin</ItemID><ItemTypeID>P</ItemTypeID><ColorID>11</ColorID><Qty>4</Qty>")
+    );
+    assert_eq!(Vec::from_iter(export(Format::Bsx).left_out.into_iter().map(|(_, pieces)| pieces)), [5, 7]);
+    assert_eq!(export(Format::Csv).text, "Part,Color,Quantity\nb1,4,2\nb1,777,5\npin1,0,1\npin2,0,3\n");
+}

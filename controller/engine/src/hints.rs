@@ -37,7 +37,7 @@ impl Leads {
             return Err(BadHint::TooMany);
         }
         let catalog = &knowledge.catalog;
-        let sets = hints.sets.iter().map(|number| sought_set(knowledge, number)).collect::<Result<_, _>>()?;
+        let sets = hints.sets.iter().map(|number| knowledge.sought_set(number)).collect::<Result<_, _>>()?;
         let mut leads = Self { boosts, sets };
         if let Some((first, last)) = hints.years {
             let years = first.min(last)..=first.max(last);
@@ -77,7 +77,10 @@ impl Leads {
     }
 }
 
-pub(crate) fn sought_set(knowledge: &Knowledge, number: &str) -> Result<SetId, BadHint> {
-    let set = knowledge.catalog.find_set(number).ok_or_else(|| BadHint::UnknownSet(number.to_owned()))?;
-    knowledge.stand_in(set).ok_or_else(|| BadHint::SmallSet(number.to_owned()))
+impl Knowledge {
+    /// The set that stands for the one with this number.
+    pub fn sought_set(&self, number: &str) -> Result<SetId, BadHint> {
+        let set = self.catalog.find_set(number).ok_or_else(|| BadHint::UnknownSet(number.to_owned()))?;
+        self.stand_in(set).ok_or_else(|| BadHint::SmallSet(number.to_owned()))
+    }
 }

@@ -4,9 +4,9 @@ use std::{ops::Range, sync::Arc};
 
 use libm::logf;
 use setsort_catalog::{Catalog, Element, ElementId, PartPrices, Popularity, Prices, SetId};
-use setsort_proto::NamedElement;
+use setsort_proto::{Lot, NamedElement};
 
-use crate::{Economics, habits::Likeness, unmapped::Unmapped};
+use crate::{Economics, Rule, habits::Likeness, rules::Sieve, unmapped::Unmapped};
 
 /// Elements are banded by how many sets hold them: 1, 2 to 3, 4 to 7, and so on.
 pub(crate) const RARITY_BANDS: usize = 10;
@@ -21,6 +21,8 @@ pub enum Inference {
     #[default]
     Finite,
     Em,
+    /// No set is looked for, and the leftovers rules sort everything in one pass.
+    Rules,
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +33,9 @@ pub struct Knowledge {
     pub inference: Inference,
     pub part_prices: PartPrices,
     pub popularity: Option<Popularity>,
+    /// `None` for the usual ones.
+    pub(crate) rules: Option<Vec<Rule>>,
+    pub(crate) sieves: Arc<[Sieve]>,
     pub(crate) profiles: Vec<Profile>,
     pub(crate) years: Vec<Year>,
     pub(crate) size_classes: Vec<SizeClass>,
@@ -100,6 +105,8 @@ impl Knowledge {
         let mut knowledge = Self {
             likeness: Likeness::new(&catalog, starts.windows(2).map(|span| span[1] - span[0])),
             unmapped: Unmapped::new(&catalog),
+            rules: None,
+            sieves: Sieve::usual(&catalog).into(),
             size_classes: size_classes(&catalog, &prices, &profiles),
             elements: Vec::with_capacity(catalog.elements().len()),
             holder_groups: Vec::new(),
@@ -187,9 +194,28 @@ impl Knowledge {
     }
 
     pub fn name(&self, element: ElementId) -> NamedElement {
-        let Element { part, color } = self.catalog.element(element);
-        let (part, color_name) = (self.catalog.part(part), self.catalog.color(color).map_or("", |color| &color.name));
-        NamedElement { part: part.number.clone(), color: color.0, name: format!("{color_name} {}", part.name) }
+        let element = self.catalog.element(element);
+        NamedElement {
+            part: self.catalog.part(element.part).number.clone(),
+            color: element.color.0,
+            name: self.catalog.name_of(element),
+        }
+    }
+
+    /// In order of colour and part.
+    pub fn lots(&self, counts: impl IntoIterator<Item = (ElementId, u32)>) -> Vec<Lot> {
+        let lot = |(element, quantity)| {
+            let Element { part, color } = self.catalog.element(element);
+            Lot { part: self.catalog.part(part).number.clone(), color: color.0, quantity }
+        };
+        let mut lots = Vec::from_iter(counts.into_iter().map(lot));
+        lots.sort_unstable_by(|a, b| (a.color, &a.part).cmp(&(b.color, &b.part)));
+        lots
+    }
+
+    /// `None` if they are the usual ones.
+    pub fn rules(&self) -> Option<&[Rule]> {
+        self.rules.as_deref()
     }
 
     pub(crate) fn size(&self, set: SetId) -> f32 {

@@ -85,6 +85,15 @@ impl Look {
         Self { unlisted: 1.0, ..Self::default() }
     }
 
+    /// `None` is a piece that no set has.
+    pub fn sure(element: Option<ElementId>) -> Self {
+        element.map_or_else(Self::unread, |element| Self {
+            candidates: vec![(element, 1.0)],
+            unlisted: 1e-9,
+            ..Self::default()
+        })
+    }
+
     /// Adds an element that the camera did not list.
     pub fn add(&mut self, element: ElementId, score: f32) {
         if self.candidates.len() < 2 * MAX_CANDIDATES {
@@ -191,6 +200,10 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
+    pub fn likeliest(&self) -> Option<(ElementId, f32)> {
+        self.elements.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
     pub fn unknown_share(&self) -> f32 {
         (1.0 - self.elements.iter().map(|element| element.1).sum::<f32>()).max(0.0)
     }

@@ -2,8 +2,8 @@
 //!
 //! The readings are learnt from again, but nothing is decided again: each piece is put where it is known to lie.
 
-use setsort_catalog::SetId;
-use setsort_proto::{Bucket, Orders, Reading};
+use setsort_catalog::{ElementId, SetId};
+use setsort_proto::{Bucket, Orders, Reading, Verdict};
 
 use crate::{
     Roles, Ticket, Tub,
@@ -26,9 +26,10 @@ impl Recall {
         Self { tub, refines_every: first_pass.div_ceil(MOST_REFINEMENTS).max(1) }
     }
 
-    pub fn piece(&mut self, reading: &Reading, lies_in: Option<Bucket>) -> Ticket {
+    /// `roles` are those of that time.
+    pub fn piece(&mut self, reading: &Reading, lies_in: Option<Bucket>, roles: &Roles) -> Ticket {
         let (candidates, ..) = self.tub.observe(reading);
-        let piece = self.tub.sorter.recall(&candidates, lies_in);
+        let piece = self.tub.sorter.recall(&candidates, lies_in, roles);
         if matches!(self.tub.stage, Stage::FirstPass) && piece.is_multiple_of(self.refines_every) {
             self.tub.belief.refine();
         }
@@ -37,6 +38,14 @@ impl Recall {
 
     pub fn priced(&mut self, prices: &[(SetId, f32)]) {
         self.tub.sorter.reprice(prices);
+    }
+
+    pub fn judged(&mut self, set: SetId, verdict: Verdict) {
+        self.tub.sorter.judge(set, verdict);
+    }
+
+    pub fn corrected(&mut self, ticket: Ticket, element: Option<ElementId>) {
+        self.tub.identify(ticket, element);
     }
 
     pub fn made_room(&mut self, orders: &Orders) {
@@ -65,12 +74,15 @@ impl Recall {
     pub fn finish(mut self, roles: &Roles) -> Tub {
         let Tub { belief, sorter, stage, .. } = &mut self.tub;
         match stage {
-            Stage::FirstPass if sorter.feeds() == 0 => {}
+            Stage::FirstPass if roles.is_empty() => {}
             Stage::FirstPass => {
                 belief.refine();
                 sorter.resume_first_pass(belief, roles);
             }
-            Stage::LaterPass { .. } => sorter.adopt(roles),
+            Stage::LaterPass { .. } => {
+                sorter.adopt(roles);
+                sorter.obey();
+            }
             Stage::Finished => return self.tub,
         }
         sorter.credit_held_pieces();

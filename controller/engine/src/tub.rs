@@ -2,21 +2,23 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use setsort_catalog::SetId;
+use setsort_catalog::{ElementId, SetId};
 use setsort_proto::{
-    Bucket, Layout, LikelySet, NewTub, Orders, PieceReason, Place, Purpose, Reading, SetEvidence, Travel,
+    Bucket, Chore, Layout, LikelySet, NewTub, Orders, PieceReason, Place, Purpose, Reading, SetEvidence, Travel,
+    Verdict,
 };
 
 use crate::{
     BadHint, Habits, Knowledge, Lessons, Role, Roles, Unknown,
     belief::Belief,
-    hints::{self, Leads},
+    hints::Leads,
     look::Look,
     sorting::{Candidate, Hopper, Leftovers, Sorter},
 };
 
 /// The largest guess at a tub's size: some 15 tonnes.
 pub const MAX_PIECES: u32 = 10_000_000;
+const MOST_IN_NAME: usize = 100;
 const DEFAULT_MAX_PASSES: u32 = 30;
 /// The probability from which a set counts as one that the tub held.
 const FOUND_FROM: f32 = 0.7;
@@ -29,15 +31,21 @@ pub enum BadTub {
     Layout(#[from] setsort_proto::BadLayout),
     #[error(transparent)]
     Hint(#[from] BadHint),
+    #[error(transparent)]
+    Rule(#[from] crate::BadRule),
+    #[error("a tub's name may have at most {MOST_IN_NAME} characters, on one line")]
+    Name,
+    #[error("a tub's cost must be an amount of zero or more")]
+    Cost,
     #[error("a tub may hold at most {MAX_PIECES} pieces")]
     Pieces,
     #[error("a tub needs at least one pass")]
     Passes,
 }
 
-/// Names a decision, in case the piece lands elsewhere.
+/// Names a decision, by its position among the tub's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ticket(pub(crate) usize);
+pub struct Ticket(pub usize);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decision {
@@ -68,6 +76,8 @@ pub struct Tub {
 
 impl Tub {
     pub fn new(knowledge: Arc<Knowledge>, layout: Layout, tub: &NewTub) -> Result<Self, BadTub> {
+        layout.check()?;
+        knowledge.check_rules(&layout)?;
         Self::after(&Lessons::default(), knowledge, layout, tub)
     }
 
@@ -78,6 +88,10 @@ impl Tub {
             return Err(BadTub::Pieces);
         } else if tub.max_passes == Some(0) {
             return Err(BadTub::Passes);
+        } else if tub.name.chars().count() > MOST_IN_NAME || tub.name.contains(char::is_control) {
+            return Err(BadTub::Name);
+        } else if tub.cost.is_some_and(|cost| !(0.0..f32::INFINITY).contains(&cost)) {
+            return Err(BadTub::Cost);
         }
         let leads = Leads::new(&knowledge, &tub.hints, lessons.boosts(&knowledge))?;
         let mut belief = Belief::new(knowledge.clone(), tub.pieces, leads);
@@ -122,6 +136,69 @@ impl Tub {
         if matches!(self.stage, Stage::FirstPass) {
             self.sorter.review_targets(&self.belief);
         }
+    }
+
+    pub fn judge(&mut self, set: SetId, verdict: Verdict) {
+        self.refine();
+        self.sorter.judge(set, verdict);
+        self.sorter.obey();
+        if matches!(self.stage, Stage::FirstPass) {
+            self.sorter.review_targets(&self.belief);
+        }
+    }
+
+    pub fn verdicts(&self) -> Vec<(String, Verdict)> {
+        self.sorter.verdicts().map(|(set, verdict)| (self.knowledge.catalog.set(set).number.clone(), verdict)).collect()
+    }
+
+    /// Says what a piece really is, or that it is nothing that a set has.
+    pub fn correct(&mut self, ticket: Ticket, element: Option<ElementId>) {
+        self.refine();
+        self.identify(ticket, element);
+        self.sorter.file_all_wants();
+    }
+
+    pub(crate) fn identify(&mut self, Ticket(piece): Ticket, element: Option<ElementId>) {
+        if matches!(self.stage, Stage::FirstPass) {
+            self.belief.correct(piece, element);
+        }
+        self.sorter.correct(piece, element);
+    }
+
+    /// The element that a piece more likely is than not.
+    pub fn element_of(&self, Ticket(piece): Ticket) -> Option<ElementId> {
+        let likeliest = match self.stage {
+            Stage::FirstPass => {
+                self.belief.candidates(piece).map(|(element, p, _)| (element, p)).max_by(|a, b| a.1.total_cmp(&b.1))
+            }
+            _ => self.sorter.likeliest(piece),
+        };
+        likeliest.filter(|(_, probability)| *probability > 0.5).map(|(element, _)| element)
+    }
+
+    /// Says why it cannot be done.
+    pub fn check_chore(&self, bucket: Bucket, chore: Chore) -> Result<(), &'static str> {
+        self.sorter.check_chore(bucket, chore)
+    }
+
+    /// Adds what the operator has to do to `orders`, and takes that as done.
+    pub fn do_chore(&mut self, bucket: Bucket, chore: Chore, orders: &mut Orders) {
+        self.refine();
+        self.sorter.do_chore(bucket, chore, orders);
+    }
+
+    /// From the sets that have been noticed and not yet packed.
+    pub fn expected_gain(&self) -> f32 {
+        self.sorter.expected_gain()
+    }
+
+    /// Pieces of the first pass, each with the set's probability by then.
+    pub fn trend(&self, likely: &LikelySet) -> Vec<(u32, f32)> {
+        self.knowledge
+            .catalog
+            .find_set(&likely.set)
+            .map(|set| self.belief.trend(set, likely.probability))
+            .unwrap_or_default()
     }
 
     pub fn price(&self, set: SetId) -> setsort_catalog::Price {
@@ -307,7 +384,8 @@ impl Tub {
     }
 
     pub fn explain_set(&self, number: &str) -> Result<SetEvidence, BadHint> {
-        Ok(self.belief.explain(hints::sought_set(&self.knowledge, number)?))
+        let set = self.knowledge.sought_set(number)?;
+        Ok(self.belief.explain(set, self.sorter.sheet_so_far(set)))
     }
 
     /// The number of pieces routed in all passes.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use setsort_proto::{Act, Answer, Command, CommandId, Message, NewTub, Phase, Reply};
+use setsort_proto::{Act, Answer, Command, CommandId, Message, NewTub, Phase, Reply, TubStatus};
 
 use super::Controller;
 use crate::{
@@ -11,23 +11,28 @@ use crate::{
 };
 
 const REMEMBERED_COMMANDS: usize = 64;
+const MOVED_ON: &str = "the rig has moved on since you looked, so this was not done; it may have been done already";
 
 impl Controller {
-    pub(super) fn command(&mut self, now: Duration, Command { id, act }: Command) {
-        let outcome = match (self.look_up(&act), self.refusals.iter().find(|(refused, _)| *refused == id)) {
+    pub(super) fn command(&mut self, now: Duration, Command { id, act, moment }: Command) {
+        let outcome = match (self.look_up(now, &act), self.refusals.iter().find(|(refused, _)| *refused == id)) {
             (Some(answer), _) => return self.reply(id, answer),
             // It must not act later, when the operator has given up on it.
             (_, Some((_, reason))) => return self.reply(id, Answer::Refused(reason.clone())),
             _ if self.acted.contains(&id) => Ok(()),
+            _ if moment.is_some_and(|seen| seen != self.moment()) => Err(MOVED_ON.to_owned()),
             _ => self.disk.fault(now).map_or(Ok(()), Err).and_then(|()| self.act(id, &act)),
         };
         match outcome {
-            Ok(()) if matches!(act, Act::EndPass { .. } | Act::FeedAgain) && self.phase() == Phase::Stopping => {
+            Ok(())
+                if matches!(act, Act::EndPass { .. } | Act::FeedAgain | Act::Tend(..))
+                    && self.phase() == Phase::Stopping =>
+            {
                 self.askers.retain(|asker| *asker != id);
                 self.askers.insert(0, id);
                 self.askers.truncate(REMEMBERED_COMMANDS);
             }
-            Ok(()) => self.reply(id, self.status()),
+            Ok(()) => self.reply(id, self.status_answer(now)),
             Err(reason) => {
                 self.refusals.insert(0, (id, reason.clone()));
                 self.refusals.truncate(REMEMBERED_COMMANDS);
@@ -37,35 +42,35 @@ impl Controller {
     }
 
     fn act(&mut self, id: CommandId, act: &Act) -> Result<(), String> {
-        let workflow = match (act, self.phase(), &mut self.workflow) {
-            (Act::Start(tub), Phase::NoTub | Phase::Finished, _) => return self.start(id, tub),
-            (Act::EndPass { finish }, Phase::Sorting | Phase::Stopping | Phase::AwaitingOperator, Some(workflow)) => {
-                workflow.end_pass(*finish);
-                workflow
-            }
-            (Act::Confirm, Phase::AwaitingOperator | Phase::MakingRoom, Some(workflow)) => {
-                workflow.record(Fact::Confirmed);
-                workflow
-            }
-            (Act::Price(prices), phase, Some(workflow)) if phase != Phase::Finished => {
-                workflow.reprice(prices)?;
-                workflow
-            }
-            (Act::Swept(found), phase, Some(workflow)) if phase != Phase::Finished => {
-                workflow.swept(*found)?;
-                workflow
-            }
-            (Act::FeedAgain, Phase::AwaitingOperator, Some(workflow)) => {
-                workflow.feed_again()?;
-                workflow
-            }
-            (_, Phase::NoTub | Phase::Finished, _) => return Err("no tub is being sorted; start one first".to_owned()),
-            (_, Phase::AwaitingOperator | Phase::MakingRoom, _) => {
-                return Err("the orders have not been confirmed; see them in the status, carry them out, and confirm"
-                    .to_owned());
-            }
-            (_, Phase::Sorting | Phase::Stopping, _) => return Err("a pass is under way; end it first".to_owned()),
+        let phase = self.phase();
+        let workflow = match (act, &mut self.workflow) {
+            (Act::Start(tub), _) if matches!(phase, Phase::NoTub | Phase::Finished) => return self.start(id, tub),
+            (_, Some(workflow)) if phase != Phase::Finished => workflow,
+            _ => return Err("no tub is being sorted; start one first".to_owned()),
         };
+        match (act, phase) {
+            (Act::EndPass { finish }, Phase::Sorting | Phase::Stopping | Phase::AwaitingOperator) => {
+                workflow.end_pass(*finish)?
+            }
+            (Act::Confirm, Phase::AwaitingOperator | Phase::MakingRoom) => workflow.confirm(),
+            (Act::FeedAgain, Phase::AwaitingOperator) => workflow.feed_again()?,
+            (Act::Price(prices), _) => workflow.reprice(prices)?,
+            (Act::Swept(found), _) => workflow.swept(*found)?,
+            (Act::Pause(is_paused), Phase::Sorting | Phase::MakingRoom) => workflow.record(Fact::Paused(*is_paused)),
+            (Act::Judge(set, verdict), Phase::Sorting) => workflow.judge(set, *verdict)?,
+            (Act::Correct { piece, part, color }, Phase::Sorting) => workflow.correct(*piece, part, color)?,
+            (Act::Tend(bucket, chore), Phase::Sorting) => workflow.tend(*bucket, *chore)?,
+            (_, Phase::AwaitingOperator | Phase::MakingRoom) => {
+                return Err("the orders have not been confirmed; carry them out, and confirm".to_owned());
+            }
+            (Act::Start(_) | Act::Confirm | Act::FeedAgain, _) => {
+                return Err("a pass is under way; end it first".to_owned());
+            }
+            _ => return Err("the last pieces are landing, and orders will follow".to_owned()),
+        }
+        if matches!(act, Act::Pause(_)) {
+            self.pace.stop().into_iter().for_each(|time| workflow.record(Fact::ran(time)));
+        }
         workflow.record(Fact::Acted(id));
         self.acted.push(id);
         // The orders may have emptied a bucket that stood in the way.
@@ -74,9 +79,9 @@ impl Controller {
     }
 
     /// Answers an act that changes nothing.
-    fn look_up(&self, act: &Act) -> Option<Answer> {
+    pub(crate) fn look_up(&self, now: Duration, act: &Act) -> Option<Answer> {
         Some(match (act, &self.workflow) {
-            (Act::Status, _) => self.status(),
+            (Act::Status, _) => self.status_answer(now),
             (Act::Contents, workflow) => {
                 Answer::Contents(workflow.iter().flat_map(|w| w.ledger().contents()).collect())
             }
@@ -90,6 +95,10 @@ impl Controller {
                     (tub.feeds().saturating_sub(count)..).map_while(|piece| tub.explain_piece(piece)).collect(),
                 )
             }
+            (Act::Packs, Some(workflow)) => Answer::Packs(workflow.ledger().start.tub.name.clone(), workflow.packs()),
+            (Act::Inventory(place), Some(workflow)) => {
+                Answer::Inventory(workflow.ledger().start.tub.name.clone(), workflow.inventory(place.as_ref()))
+            }
             _ => return None,
         })
     }
@@ -99,6 +108,7 @@ impl Controller {
             tub: tub.clone(),
             layout: self.layout.clone().ok_or("the actuator has not announced its buckets; is it running?")?,
             lessons: self.workflow.as_ref().map(Workflow::lessons).unwrap_or_default(),
+            disabled: self.workflow.as_ref().map(Workflow::disabled_buckets).unwrap_or_default(),
             last_pieces: self.last_pieces.iter().copied().collect(),
             last_commands: [&self.acted[self.acted.len().saturating_sub(REMEMBERED_COMMANDS)..], &[id]].concat(),
         };
@@ -108,8 +118,19 @@ impl Controller {
         Ok(())
     }
 
-    pub(super) fn status(&self) -> Answer {
-        Answer::Status(Box::new(self.workflow.as_ref().map(Workflow::status).unwrap_or_default()))
+    pub(crate) fn moment(&self) -> u64 {
+        self.ledger().map_or(0, |ledger| ledger.moment)
+    }
+
+    pub(crate) fn status(&self, now: Duration) -> TubStatus {
+        TubStatus {
+            pieces_per_minute: self.pace.per_minute(now),
+            ..self.workflow.as_ref().map(Workflow::status).unwrap_or_default()
+        }
+    }
+
+    pub(super) fn status_answer(&self, now: Duration) -> Answer {
+        Answer::Status(Box::new(self.status(now)))
     }
 
     pub(super) fn reply(&mut self, to: CommandId, answer: Answer) {

@@ -5,6 +5,7 @@
 
 mod commands;
 mod disk;
+mod pace;
 mod summary;
 
 use std::{
@@ -17,11 +18,11 @@ use setsort_engine::{BadTub, Knowledge};
 use setsort_proto::{
     self as proto, Classified, CommandId, Feed, Landed, Landing, Layout, Message, Node, Opening, Phase, PieceId,
     Presence, Route, RunId, Stored, Topic,
-    node::{Incoming, Monitor, Problem},
+    node::{Incoming, Monitor, Problem, Roster},
 };
 
 pub use self::disk::is_disk_fault;
-use self::{disk::Disk, summary::Herald};
+use self::{disk::Disk, pace::Pace, summary::Herald};
 use crate::{
     ledger::{
         Fact, Ledger,
@@ -60,6 +61,10 @@ pub struct Controller {
     provenance: Provenance,
     monitor: Monitor,
     herald: Herald,
+    roster: Roster,
+    /// Why there is no connection to the broker.
+    outage: Option<String>,
+    pace: Pace,
     disk: Disk,
     /// As the actuator last announced it, and why the tub cannot go on with it.
     layout: Option<Layout>,
@@ -107,6 +112,9 @@ impl Controller {
             provenance,
             monitor: Monitor::new(Node::Controller),
             herald: Herald::default(),
+            roster: Roster::default(),
+            outage: None,
+            pace: Pace::default(),
             disk: Disk::default(),
             layout: None,
             misfit: None,
@@ -135,6 +143,7 @@ impl Controller {
     fn take_up(&mut self, workflow: Workflow) {
         let ledger = workflow.ledger();
         (self.settled, self.last_pieces, self.refusals, self.misfit, self.catching_up_until) = Default::default();
+        self.pace = Pace::default();
         (self.layout, self.acted) = (Some(ledger.layout.clone()), ledger.start.last_commands.clone());
         self.in_flight = ledger.routes.iter().map(|(&piece, &route)| (piece, Some((route, Duration::ZERO)))).collect();
         ledger.start.last_pieces.iter().for_each(|&piece| self.settle(piece));
@@ -176,6 +185,9 @@ impl Controller {
         // First, so that it makes no difference whether a tick came between the last event and this one.
         self.give_orders_when_landed(now);
         let mut released = Vec::new();
+        if let Event::Broker(incoming) = &event {
+            self.watch_nodes(incoming);
+        }
         match event {
             Event::Broker(Incoming::Message(message)) => self.receive(now, message),
             Event::Broker(incoming) => {
@@ -197,7 +209,7 @@ impl Controller {
                 self.repeat_routes(now);
                 self.announce_feed(now);
                 self.outgoing.extend(self.monitor.news());
-                self.outgoing.extend(self.herald.news(now, self.workflow.as_ref(), self.monitor.health()));
+                self.outgoing.extend(self.herald.news(now, self.workflow.as_ref(), &self.nodes()));
             }
         }
         self.give_orders_when_landed(now);
@@ -215,8 +227,53 @@ impl Controller {
         self.workflow.iter_mut().for_each(Workflow::refine);
     }
 
+    /// With this controller among them.
+    pub(crate) fn nodes(&self) -> Roster {
+        let mut roster = self.roster.clone();
+        roster.0.insert(
+            Node::Controller,
+            proto::node::NodeState { online: true, refused: None, health: self.monitor.health().clone() },
+        );
+        roster
+    }
+
+    pub(crate) fn outage(&self) -> Option<&str> {
+        self.outage.as_deref()
+    }
+
+    pub(crate) fn workflow(&self) -> Option<&Workflow> {
+        self.workflow.as_ref()
+    }
+
+    pub(crate) fn layout(&self) -> Option<&Layout> {
+        self.layout.as_ref()
+    }
+
+    /// What goes wrong during a tub is kept for its history.
+    fn watch_nodes(&mut self, incoming: &Incoming) {
+        let fault = match incoming {
+            Incoming::Message(Message::Presence(node, Presence::Offline)) if self.roster.0[node].online => {
+                Some(format!("the {node} went offline"))
+            }
+            Incoming::Message(Message::Health(node, health)) if health.fault != self.roster.0[node].health.fault => {
+                health.fault.as_ref().map(|fault| format!("{node}: {}", fault.split(';').next().unwrap_or_default()))
+            }
+            Incoming::Disconnected(cause) => {
+                self.outage = Some(cause.clone());
+                Some("the broker was away".to_owned())
+            }
+            Incoming::Connected => {
+                (self.outage, self.roster) = Default::default();
+                None
+            }
+            _ => None,
+        };
+        self.roster.hear(incoming);
+        let under_way = self.workflow.as_mut().filter(|workflow| workflow.phase() != Phase::Finished);
+        under_way.into_iter().zip(fault).for_each(|(workflow, fault)| workflow.record(Fact::Faulted(fault)));
+    }
+
     fn receive(&mut self, now: Duration, message: Message) {
-        self.herald.hear(&message);
         match message {
             Message::Seen(seen) if !self.settled.contains(&seen.piece) => {
                 self.in_flight.entry(seen.piece).or_default();
@@ -230,6 +287,9 @@ impl Controller {
                 if !self.settled.contains(&landed.piece) {
                     self.landed(landed);
                     self.last_progress = None;
+                    if let Some(workflow) = self.workflow.as_mut().filter(|workflow| workflow.ledger().is_in_pass()) {
+                        self.pace.piece_landed(now).into_iter().for_each(|time| workflow.record(Fact::ran(time)));
+                    }
                 }
                 self.outgoing.push(Message::Stored(Stored { piece: landed.piece, fact: proto::Fact::Landed }));
             }
@@ -327,14 +387,16 @@ impl Controller {
         while let Some(&piece) = self.in_flight.keys().next() {
             self.landed(Landed { piece, landing: Landing::InDoubt(None) });
         }
+        self.workflow.iter_mut().zip(self.pace.stop()).for_each(|(workflow, time)| workflow.record(Fact::ran(time)));
         self.outgoing.extend(self.workflow.as_mut().and_then(Workflow::give_orders).map(Message::Orders));
         tracing::info!("the feeder has stopped, and there are orders for the operator");
-        std::mem::take(&mut self.askers).into_iter().for_each(|id| self.reply(id, self.status()));
+        std::mem::take(&mut self.askers).into_iter().for_each(|id| self.reply(id, self.status_answer(now)));
     }
 
     fn announce_feed(&mut self, now: Duration) {
         let fault = self.disk.fault(now).or(self.misfit.clone());
-        let wanted = self.phase() == Phase::Sorting && fault.is_none() && self.disk.has_all_that_binds();
+        let is_paused = self.ledger().is_some_and(|ledger| ledger.is_paused);
+        let wanted = self.phase() == Phase::Sorting && !is_paused && fault.is_none() && self.disk.has_all_that_binds();
         if self.monitor.set_fault(fault) {
             // Ahead of a reply, so that whoever asked does not see the old fault.
             self.outgoing.splice(..0, self.monitor.news());

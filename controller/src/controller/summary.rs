@@ -1,9 +1,9 @@
 //! The retained JSON status, for Home Assistant, Node-RED and the like.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use setsort_proto::{Health, Message, Node, Phase, Presence, Summary};
+use setsort_proto::{Message, Node, Phase, Summary, node::Roster};
 
 use crate::workflow::Workflow;
 
@@ -13,36 +13,24 @@ const AT_LEAST_EVERY: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default)]
 pub struct Herald {
-    /// Whether each other node is online, and its fault.
-    peers: BTreeMap<Node, (bool, Option<String>)>,
     last: Option<(Duration, String)>,
 }
 
 impl Herald {
-    pub fn hear(&mut self, message: &Message) {
-        match message {
-            Message::Presence(node, presence) => {
-                self.peers.entry(*node).or_default().0 = *presence != Presence::Offline
-            }
-            Message::Health(node, health) => self.peers.entry(*node).or_default().1 = health.fault.clone(),
-            _ => {}
-        }
-    }
-
-    pub fn news(&mut self, now: Duration, workflow: Option<&Workflow>, own: &Health) -> Option<Message> {
+    pub fn news(&mut self, now: Duration, workflow: Option<&Workflow>, nodes: &Roster) -> Option<Message> {
         if self.last.as_ref().is_some_and(|(at, _)| now < *at + AT_MOST_EVERY) {
             return None;
         }
-        self.peers.insert(Node::Controller, (true, own.fault.clone()));
-        let state = |node| self.peers.get(&node).cloned().unwrap_or_default();
+        let state = |node| (nodes.0[&node].online, nodes.0[&node].health.fault.clone());
         let trouble = |node| if state(node).0 { state(node).1 } else { Some(format!("the {node} is offline")) };
         let nodes =
             Node::ALL.map(|node| (node.to_string(), json!({ "online": state(node).0, "fault": state(node).1 })));
         let (phase, fault) = (workflow.map_or(Phase::NoTub, Workflow::phase), Node::ALL.into_iter().find_map(trouble));
         let ledger = workflow.map(Workflow::ledger);
-        let packed = ledger.map_or(&[][..], |ledger| &ledger.packed);
+        let packed = ledger.map_or(&[][..], |ledger| &ledger.packs);
         let json = json!({
             "phase": phase,
+            "paused": ledger.is_some_and(|ledger| ledger.is_paused),
             "needs_operator": fault.is_some() || matches!(phase, Phase::AwaitingOperator | Phase::MakingRoom),
             "fault": fault,
             "pass": ledger.map_or(0, |ledger| ledger.pass()),
@@ -50,7 +38,7 @@ impl Herald {
             "feeds": ledger.map_or(0, |ledger| ledger.feeds()),
             "in_doubt": ledger.map_or(0, |ledger| ledger.in_doubt),
             "sets_packed": packed.len(),
-            "gain": (100.0 * packed.iter().fold(0.0, |sum, set| sum + f64::from(set.gain))).round() / 100.0,
+            "gain": (100.0 * packed.iter().fold(0.0, |sum, pack| sum + f64::from(pack.set.gain))).round() / 100.0,
             "nodes": Value::from_iter(nodes),
         });
         let json = json.to_string();

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use setsort_engine::{Lessons, Role};
-use setsort_proto::{Bucket, Classified, CommandId, Landed, Layout, NewTub, Orders, PieceId, Place, Purpose};
+use setsort_proto::{
+    Bucket, Chore, Classified, CommandId, Landed, Layout, Lot, NewTub, Orders, PieceId, Place, Purpose, Verdict,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,6 +35,16 @@ pub enum Fact {
     Acted(CommandId),
     /// Sets, and what they sell for.
     Priced(Vec<(String, f32)>),
+    Paused(bool),
+    Judged(String, Verdict),
+    Corrected(PieceId, Lot),
+    /// Any but enabling also stops the feeder, and is part of the next orders.
+    Tended(Bucket, Chore),
+    /// So many more milliseconds of machine time.
+    Ran(u32),
+    /// In words, for the history.
+    Faulted(String),
+    Closed(Box<super::Closing>),
     PowerFailed,
     /// Only in a backup: the rig may have gone on after this.
     BackedUp,
@@ -46,6 +58,8 @@ pub struct Start {
     /// From the tub before. Their messages may still be repeated.
     pub last_pieces: Vec<PieceId>,
     pub last_commands: Vec<CommandId>,
+    #[serde(default)]
+    pub disabled: Vec<Bucket>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +90,19 @@ pub struct Pause {
 }
 
 impl Fact {
+    pub fn ran(time: std::time::Duration) -> Self {
+        Self::Ran(time.as_millis() as u32)
+    }
+
+    /// What the operator saw before it is out of date.
+    pub fn is_new_moment(&self) -> bool {
+        let is_act = matches!(
+            self,
+            Self::Swept(_) | Self::Paused(_) | Self::Judged(..) | Self::Corrected(..) | Self::Tended(..)
+        );
+        is_act || self.binds_the_operator() || matches!(self, Self::Stopped(_) | Self::Revoked)
+    }
+
     /// The operator must not hear of it, nor the feeder start because of it, before it is on disk.
     pub fn binds_the_operator(&self) -> bool {
         matches!(self, Self::TubStarted(_) | Self::Ordered(_) | Self::FinishChosen | Self::Confirmed)

@@ -3,15 +3,18 @@
 //! What a place holds follows from these alone, never from what the engine decided.
 
 mod fact;
+mod history;
 pub mod store;
 mod tallies;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub use fact::{Fact, Pause, Start, Stop};
+pub use history::{Closing, Entry, History, Stock, Summary};
 use setsort_engine::Roles;
 use setsort_proto::{
-    Bucket, Classified, HeldPiece, Landed, Landing, Layout, Orders, PieceId, Place, PlaceContents, Route, SetProgress,
+    Bucket, Chore, Classified, HeldPiece, Landed, Landing, Layout, Leftover, Lot, Orders, Pack, PieceId, Place,
+    PlaceContents, Route,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +31,16 @@ pub struct Ledger {
     pub layout: Layout,
     pub stage: Stage,
     pub roles: Roles,
-    pub packed: Vec<SetProgress>,
+    pub packs: Vec<Pack>,
+    /// As the last orders named them.
+    pub leftovers: Vec<Leftover>,
+    pub moment: u64,
+    pub is_paused: bool,
+    /// What the feeder has been stopped for.
+    pub chore: Option<(Bucket, Chore)>,
+    pub corrections: HashMap<PieceId, Lot>,
+    /// How many pieces went into the hopper for this pass, unless it is the first.
+    pub poured: Option<u32>,
     pub in_doubt: u32,
     /// Those that may hold a piece that is listed nowhere.
     pub doubtful_places: BTreeSet<Place>,
@@ -60,10 +72,17 @@ impl Ledger {
     pub fn new(start: Start) -> Self {
         Self {
             layout: start.layout.clone(),
+            // Each tub's moments start at a number of its own.
+            moment: start.last_commands.last().map_or(1, |id| id.sender.0 ^ (u64::from(id.serial) << 20)) % (1 << 52),
             start,
             stage: Stage::Sorting,
             roles: Roles::new(),
-            packed: Vec::new(),
+            packs: Vec::new(),
+            leftovers: Vec::new(),
+            is_paused: false,
+            chore: None,
+            corrections: HashMap::new(),
+            poured: None,
             in_doubt: 0,
             doubtful_places: BTreeSet::new(),
             lost_power: false,
@@ -92,6 +111,7 @@ impl Ledger {
     }
 
     pub fn add(&mut self, fact: Fact) {
+        self.moment += u64::from(fact.is_new_moment());
         match &fact {
             &Fact::Read { classified: Classified { seen, .. }, sent_to } => {
                 self.pieces.entry(seen.piece).or_default().read = Some(self.facts.len());
@@ -101,7 +121,18 @@ impl Ledger {
             Fact::Roles(changes) => apply(&mut self.roles, changes),
             Fact::LayoutChanged(layout) => self.layout = (**layout).clone(),
             Fact::Stopped(stop) => self.stage = Stage::Stopping(*stop),
-            Fact::Ordered(pause) => self.stage = Stage::AwaitingOperator(pause.clone()),
+            Fact::Ordered(pause) => {
+                (self.stage, self.chore) = (Stage::AwaitingOperator(pause.clone()), None);
+                self.is_paused &= !pause.stop.ends_pass();
+            }
+            Fact::Paused(is_paused) => self.is_paused = *is_paused,
+            Fact::Corrected(piece, lot) => drop(self.corrections.insert(*piece, lot.clone())),
+            Fact::Tended(_, Chore::Enable) => {}
+            &Fact::Tended(bucket, chore) => {
+                (self.stage, self.chore) = (Stage::Stopping(Stop::ForRoom), Some((bucket, chore)))
+            }
+            Fact::Ran(millis) => self.tallies.running += std::time::Duration::from_millis((*millis).into()),
+            Fact::Faulted(fault) => self.tallies.note_fault(fault),
             Fact::FinishChosen => {
                 if let Stage::AwaitingOperator(pause) = &mut self.stage {
                     pause.orders = pause.final_orders.take().unwrap_or(pause.orders.clone());
@@ -128,7 +159,12 @@ impl Ledger {
                 let buckets = (0..self.layout.buckets).map(|bucket| Place::Bucket(Bucket(bucket)));
                 self.doubtful_places.extend(buckets);
             }
-            Fact::TubStarted(_) | Fact::Acted(_) | Fact::Priced(_) | Fact::BackedUp => {}
+            Fact::TubStarted(_)
+            | Fact::Acted(_)
+            | Fact::Priced(_)
+            | Fact::Judged(..)
+            | Fact::Closed(_)
+            | Fact::BackedUp => {}
         }
         self.facts.push(fact);
     }
@@ -140,6 +176,7 @@ impl Ledger {
         match landing {
             Landing::Sensed(bucket) | Landing::Inferred(bucket) => {
                 self.tallies.note_landing(&self.roles, bucket);
+                self.tallies.misrouted += u32::from(sent_to != Some(bucket));
                 self.places.entry(Place::Bucket(bucket)).or_default().push(piece)
             }
             Landing::InDoubt(near) => {
@@ -153,7 +190,8 @@ impl Ledger {
     }
 
     fn carry_out(&mut self, orders: &Orders) {
-        self.packed.extend(orders.pack.iter().map(|pack| pack.set.clone()));
+        self.packs.extend(orders.pack.iter().cloned());
+        self.leftovers.clone_from(&orders.leftovers);
         for place in orders.pack.iter().flat_map(|pack| &pack.from).chain(&orders.singles).chain(&orders.bulk) {
             self.empty(place);
         }
@@ -163,8 +201,8 @@ impl Ledger {
             self.doubtful_places.extend(is_doubtful.then(|| shelf.clone()));
             self.places.entry(shelf).or_default().extend(pieces);
         }
-        orders.feed.iter().for_each(|place| drop(self.empty(place)));
         if !orders.feed.is_empty() {
+            self.poured = Some(orders.feed.iter().map(|place| self.empty(place).0.len() as u32).sum());
             self.earlier_passes.push(std::mem::take(&mut self.this_pass));
             self.tallies.begin_later_pass(&self.roles);
         }
@@ -224,16 +262,27 @@ impl Ledger {
     }
 
     pub fn count(&self, place: &Place) -> u32 {
-        self.places.get(place).map_or(0, |pieces| pieces.len() as u32)
+        self.pieces_in(place).len() as u32
+    }
+
+    pub fn pieces_in(&self, place: &Place) -> &[PieceId] {
+        self.places.get(place).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn place_of(&self, piece: PieceId) -> Option<&Place> {
+        self.places.iter().find(|(_, pieces)| pieces.contains(&piece)).map(|(place, _)| place)
     }
 
     pub fn contents(&self) -> Vec<PlaceContents> {
         let held = |&piece: &PieceId| {
-            let classified = self.classified(piece);
+            let (classified, corrected) = (self.classified(piece), self.corrections.get(&piece));
             HeldPiece {
                 piece,
-                part: classified.and_then(|known| known.reading.top_part()).map(str::to_owned),
-                color: classified.and_then(|known| known.reading.top_color()),
+                part: corrected
+                    .map(|lot| &lot.part[..])
+                    .or(classified.and_then(|known| known.reading.top_part()))
+                    .map(str::to_owned),
+                color: corrected.map(|lot| lot.color).or(classified.and_then(|known| known.reading.top_color())),
                 tag: classified.and_then(|known| known.tag),
             }
         };

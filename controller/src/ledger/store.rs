@@ -17,11 +17,14 @@ use super::Fact;
 /// "SSRT"
 const APPLICATION_ID: i32 = 0x5353_5254;
 /// The format's version is the number of these that a ledger has been through.
-const MIGRATIONS: [&str; 1] = ["
+const MIGRATIONS: [&str; 2] = ["
     CREATE TABLE facts (id INTEGER PRIMARY KEY, unix_millis INTEGER NOT NULL, fact TEXT NOT NULL) STRICT;
     CREATE TABLE tubs (first_fact INTEGER PRIMARY KEY REFERENCES facts) STRICT;
     -- Has a row while a controller runs. If that is from another boot, the power failed.
     CREATE TABLE running (boot TEXT NOT NULL) STRICT;
+", "
+    -- The facts that close each tub. Tubs count from 1.
+    CREATE TABLE closings (kind TEXT, tub INTEGER, fact INTEGER NOT NULL REFERENCES facts, PRIMARY KEY (kind, tub)) STRICT;
 "];
 /// Facts about pieces wait this long for company, to spare an SD card.
 const GATHER_FOR: Duration = Duration::from_millis(100);
@@ -102,6 +105,10 @@ impl Store {
             insert.execute(params![id, unix_millis, serde_json::to_string(fact)?])?;
             if matches!(fact, Fact::TubStarted(_)) {
                 transaction.execute("INSERT OR IGNORE INTO tubs VALUES (?)", [id])?;
+            } else if let Fact::Closed(closing) = fact {
+                let of_its_tub =
+                    "INSERT OR IGNORE INTO closings SELECT ?1, count(*), ?2 FROM tubs WHERE first_fact < ?2";
+                transaction.execute(of_its_tub, params![closing.kind(), id])?;
             }
         }
         transaction.commit()?;
@@ -174,15 +181,26 @@ fn prepare(connection: &mut Connection) -> Result<(i64, LastTub)> {
     Ok((last_id, LastTub { facts, lost_power: earlier_boot.is_some_and(|earlier| earlier != boot) }))
 }
 
+pub(super) fn open_to_read(ledger: &Path, must_be_current: bool) -> Result<Connection> {
+    ensure!(ledger.try_exists().unwrap_or(true), "there is no ledger at {}", ledger.display());
+    let opened = Connection::open_with_flags(ledger, OpenFlags::SQLITE_OPEN_READ_ONLY).map_err(Into::into).and_then(
+        |connection| {
+            connection.busy_timeout(BUSY_FOR_AT_MOST)?;
+            let version = version(&connection)?.context("it is empty")?;
+            ensure!(
+                !must_be_current || version == MIGRATIONS.len(),
+                "it has format {version}; run this setsort's controller on it first"
+            );
+            anyhow::Ok(connection)
+        },
+    );
+    opened.with_context(|| format!("cannot read the ledger {}", ledger.display()))
+}
+
 /// Copies a ledger as it stands at one moment, even while a controller writes to it. Returns the number of its tubs.
 pub fn back_up(ledger: &Path, copy: &Path) -> Result<u32> {
-    ensure!(ledger.exists(), "there is no ledger at {}", ledger.display());
+    let source = open_to_read(ledger, false)?;
     ensure!(!copy.exists(), "{} exists already", copy.display());
-    let source = Connection::open_with_flags(ledger, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    source.busy_timeout(BUSY_FOR_AT_MOST)?;
-    version(&source)
-        .with_context(|| format!("cannot read the ledger {}", ledger.display()))?
-        .with_context(|| format!("the ledger {} is empty", ledger.display()))?;
 
     let folder = std::path::absolute(copy)?.with_file_name("");
     let partial =

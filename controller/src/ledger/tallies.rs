@@ -1,9 +1,11 @@
-//! What repeated searches for pieces have turned up.
+//! Counts over a tub: what repeated searches have turned up, its hours, and what went wrong.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use setsort_engine::{Job, Roles};
 use setsort_proto::Bucket;
+
+const MOST_KINDS_OF_FAULT: usize = 50;
 
 #[derive(Debug, Default)]
 pub struct Tallies {
@@ -12,9 +14,19 @@ pub struct Tallies {
     /// For sets, by each later pass since a set last got a bucket. Those passes looked for the same pieces.
     pub finds: Vec<u32>,
     sets: BTreeSet<String>,
+    pub running: Duration,
+    pub misrouted: u32,
+    pub faults: Vec<(String, u32)>,
 }
 
 impl Tallies {
+    pub(super) fn note_fault(&mut self, fault: &str) {
+        match self.faults.iter().position(|(known, _)| known == fault) {
+            Some(known) => self.faults[known].1 += 1,
+            None => self.faults.extend((self.faults.len() < MOST_KINDS_OF_FAULT).then(|| (fault.to_owned(), 1))),
+        }
+    }
+
     pub(super) fn begin_later_pass(&mut self, roles: &Roles) {
         let aims = roles.values().filter(|role| role.job == Job::Set).flat_map(|role| &role.aims);
         let sets: BTreeSet<_> = aims.map(|aim| aim.set.clone()).collect();

@@ -123,8 +123,16 @@ impl Desk {
     }
 
     pub fn ask(&mut self, act: Act) -> Option<Answer> {
+        self.ask_at(None, act)
+    }
+
+    pub fn ask_at(&mut self, moment: Option<u64>, act: Act) -> Option<Answer> {
         self.commands += 1;
-        answer(self.hear(Message::Command(Command { id: CommandId { sender: RunId(5), serial: self.commands }, act })))
+        answer(self.hear(Message::Command(Command {
+            id: CommandId { sender: RunId(5), serial: self.commands },
+            act,
+            moment,
+        })))
     }
 
     pub fn status(&mut self) -> TubStatus {

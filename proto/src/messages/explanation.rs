@@ -4,7 +4,7 @@ use alloc::{string::String, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Bucket;
+use crate::{Bucket, Sheet};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SetEvidence {
@@ -14,6 +14,10 @@ pub struct SetEvidence {
     /// The most telling first, in both lists.
     pub speaks_for: Vec<Clue>,
     pub speaks_against: Vec<Clue>,
+    /// Pieces of the first pass, each with the probability by then.
+    pub trend: Vec<(u32, f32)>,
+    /// Of what has been collected for it, or else of all that is on the rig and the shelf.
+    pub sheet: Sheet,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

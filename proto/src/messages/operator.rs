@@ -4,13 +4,15 @@ use alloc::{boxed::Box, string::String, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bucket, PieceId, PieceReason, Place, RunId, SetEvidence};
+use crate::{Bucket, Inventory, Leftover, Pack, PieceId, PieceReason, Place, RunId, SetEvidence};
 
 /// A command that arrives again with the same id gets the same reply and acts once.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Command {
     pub id: CommandId,
     pub act: Act,
+    /// The [moment](TubStatus::moment) that its sender saw. At any other, it is refused.
+    pub moment: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +43,59 @@ pub enum Act {
     Swept(u32),
     /// In place of the orders at the end of a pass: feed the hold once more, for pieces that the camera missed.
     FeedAgain,
+    /// Hold the feeder, or let it go on.
+    Pause(bool),
+    Judge(String, Verdict),
+    /// What a piece really is: its number among the tub's feeds, its part, and its colour's name or number.
+    Correct {
+        piece: u32,
+        part: String,
+        color: String,
+    },
+    /// Answered, with any orders, once the pieces on their way have landed.
+    Tend(Bucket, Chore),
+    /// Those that have been packed or ordered, with their sheets.
+    Packs,
+    /// Of a place, or of the whole tub as its first pass saw it.
+    Inventory(Option<Place>),
+}
+
+impl Act {
+    pub fn only_asks(&self) -> bool {
+        matches!(
+            self,
+            Self::Status
+                | Self::Contents
+                | Self::ExplainSet(_)
+                | Self::ExplainPieces(_)
+                | Self::Packs
+                | Self::Inventory(_)
+        )
+    }
+}
+
+/// The operator's word on a set, for this tub.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// Collect and pack it, whether or not that pays.
+    Pin,
+    /// Collect nothing for it.
+    Ban,
+    /// Leave it to the controller.
+    Auto,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Chore {
+    /// Give its pieces up as bulk.
+    Empty,
+    /// Put an empty one in its place. Its pieces are kept.
+    Swap,
+    /// The same, and send it nothing more, in later tubs too.
+    Disable,
+    Enable,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,6 +104,11 @@ pub struct NewTub {
     pub pieces: Option<u32>,
     pub max_passes: Option<u32>,
     pub hints: Hints,
+    #[serde(default)]
+    pub name: String,
+    /// What the shop paid for it.
+    #[serde(default)]
+    pub cost: Option<f32>,
 }
 
 /// What the operator believes of a tub. The pieces overrule it.
@@ -75,6 +135,9 @@ pub enum Answer {
     Refused(String),
     Evidence(SetEvidence),
     Reasons(Vec<PieceReason>),
+    /// With the tub's name.
+    Packs(String, Vec<Pack>),
+    Inventory(String, Inventory),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,7 +150,7 @@ pub enum Phase {
     Stopping,
     AwaitingOperator,
     Finished,
-    /// The pass is paused until full buckets have been emptied.
+    /// The pass is paused until some buckets have been emptied.
     MakingRoom,
 }
 
@@ -117,6 +180,17 @@ pub struct TubStatus {
     /// What the first pass could not use, in words, with how many pieces; commonest first.
     pub unusable: Vec<(String, u32)>,
     pub searches: Vec<Search>,
+    pub name: String,
+    pub cost: Option<f32>,
+    /// Changes with the phase, and with each of the operator's acts but a price.
+    pub moment: u64,
+    pub is_paused: bool,
+    pub pieces_per_minute: f32,
+    /// About how many pieces this pass has yet to feed.
+    pub to_come: u32,
+    /// From the sets packed, and those noticed so far.
+    pub expected_gain: f32,
+    pub verdicts: Vec<(String, Verdict)>,
 }
 
 /// Repeated looks for pieces, each of which takes away what it finds.
@@ -166,6 +240,12 @@ pub enum Purpose {
     Set(SetProgress),
     /// Dear pieces, to be sold one by one.
     Singles,
+    Leftovers {
+        rule: String,
+        /// Of a list that is being collected: the pieces found, and those wanted.
+        progress: Option<(u32, u32)>,
+    },
+    Disabled,
 }
 
 /// How far a set has come, by the controller's reading of its pieces.
@@ -214,12 +294,9 @@ pub struct Orders {
     pub shelve: Vec<Shelve>,
     /// Poured into the hopper together as the next pass. If a pass ends with none, the tub is finished.
     pub feed: Vec<Place>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pack {
-    pub set: SetProgress,
-    pub from: Vec<Place>,
+    /// Those of `bulk`, and when the tub ends those of the rest, that are better kept apart.
+    #[serde(default)]
+    pub leftovers: Vec<Leftover>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

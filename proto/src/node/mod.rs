@@ -2,12 +2,15 @@
 
 mod broker;
 pub mod http;
+pub mod interlock;
 pub mod lines;
 pub mod membership;
 mod monitor;
+mod operator;
 mod outbox;
 pub mod process;
 pub mod recording;
+mod roster;
 mod session;
 mod settings;
 mod stash;
@@ -15,7 +18,9 @@ mod stash;
 pub use broker::{Broker, BrokerAddress, Secret};
 pub use membership::{DEATH_NOTICED_WITHIN, Incoming, Malformed, Who, stranger};
 pub use monitor::{Monitor, Problem};
+pub use operator::Operator;
 pub use outbox::Outbox;
+pub use roster::{NodeState, Roster};
 pub use session::Session;
 pub use settings::{RigArgs, Settings};
 pub use stash::{Stash, lock_beside};

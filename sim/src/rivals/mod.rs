@@ -163,7 +163,11 @@ impl Rival {
                     gain: index.gain(set, found),
                     from_loose_pieces: false,
                 };
-                orders.pack.push(Pack { set: set_progress, from: vec![Place::Bucket(bucket)] });
+                orders.pack.push(Pack {
+                    set: set_progress,
+                    from: vec![Place::Bucket(bucket)],
+                    sheet: Default::default(),
+                });
                 self.waiting.retain(|&waiting| waiting != set);
             } else {
                 index

@@ -27,7 +27,7 @@ pub struct Operator {
 
 impl Operator {
     pub fn new(tub: NewTub) -> Self {
-        let command = Command { id: CommandId { sender: RunId(0), serial: 0 }, act: Act::Status };
+        let command = Command { id: CommandId { sender: RunId(0), serial: 0 }, act: Act::Status, moment: None };
         Self { tub, command, sends_at: Duration::ZERO, status: TubStatus::default(), carried_out: None, halt: None }
     }
 
@@ -63,7 +63,8 @@ impl Operator {
             _ => (Act::Status, None),
         };
         self.sends_at = if act == Act::Status { now + 2 * REPEAT_AFTER } else { now };
-        self.command = Command { id: CommandId { serial: self.command.id.serial + 1, ..self.command.id }, act };
+        self.command =
+            Command { id: CommandId { serial: self.command.id.serial + 1, ..self.command.id }, act, moment: None };
         deed
     }
 

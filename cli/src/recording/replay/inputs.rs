@@ -8,19 +8,17 @@ use setsort_controller::{
     provenance::{Fingerprints, Provenance},
     settings::{self, CatalogArgs},
 };
-use setsort_engine::{Economics, Inference, Knowledge};
+use setsort_engine::Knowledge;
 use setsort_proto::node::Settings;
 
 use crate::sample::Sample;
 
 const MOST_MADE_UP_SETS: usize = 200_000;
 
-type Sources = (CatalogArgs, Option<usize>, Economics, Inference);
-
 pub struct Inputs<'a> {
     given: &'a CatalogArgs,
     settings: &'a Settings,
-    loaded: Vec<(Sources, Arc<Knowledge>, Fingerprints)>,
+    loaded: Vec<(Provenance, Arc<Knowledge>, Fingerprints)>,
 }
 
 impl<'a> Inputs<'a> {
@@ -31,7 +29,7 @@ impl<'a> Inputs<'a> {
     /// For each file that the recording had: the one given, or the one that it names, or else the one in the settings.
     pub fn nearest(&mut self, recorded: &Provenance) -> Result<(Arc<Knowledge>, Fingerprints)> {
         let files = overlay(self.given, &self.found(recorded)?);
-        self.load((files, recorded.made_up_sets, recorded.economics.clone(), recorded.inference))
+        self.load(Provenance { files, ..recorded.clone() })
     }
 
     /// Fails unless they are the very ones.
@@ -61,12 +59,7 @@ impl<'a> Inputs<'a> {
         let is_its_catalog = self.given.catalog.is_some() && given_prints.has_catalog_of(recorded.fingerprints);
         let found = CatalogArgs { catalog: found.catalog.filter(|_| !is_its_catalog), ..found };
         let catalog = found.catalog.clone().or(self.given.catalog.clone().filter(|_| recorded.made_up_sets.is_none()));
-        self.load((
-            CatalogArgs { catalog, ..found },
-            recorded.made_up_sets,
-            recorded.economics.clone(),
-            recorded.inference,
-        ))
+        self.load(Provenance { files: CatalogArgs { catalog, ..found }, ..recorded.clone() })
     }
 
     /// With whatever the arguments and the settings name laid over it.
@@ -86,7 +79,12 @@ impl<'a> Inputs<'a> {
         } else {
             recorded.inference
         };
-        self.load((overlay(&named, &self.found(recorded)?), recorded.made_up_sets, economics, inference))
+        let mut changed =
+            Provenance { files: overlay(&named, &self.found(recorded)?), economics, inference, ..recorded.clone() };
+        if self.settings.has("controller.leftovers") {
+            changed.rules = settings::rules(self.settings, &self.load(changed.clone())?.0.catalog)?;
+        }
+        self.load(changed)
     }
 
     fn found(&self, recorded: &Provenance) -> Result<CatalogArgs> {
@@ -103,11 +101,12 @@ impl<'a> Inputs<'a> {
         })
     }
 
-    fn load(&mut self, sources: Sources) -> Result<(Arc<Knowledge>, Fingerprints)> {
+    fn load(&mut self, sources: Provenance) -> Result<(Arc<Knowledge>, Fingerprints)> {
         if let Some((_, knowledge, fingerprints)) = self.loaded.iter().find(|(loaded, ..)| *loaded == sources) {
             return Ok((knowledge.clone(), *fingerprints));
         }
-        let ((files, made_up_sets, economics, inference), folder) = (&sources, tempfile::tempdir()?);
+        let (Provenance { files, made_up_sets, economics, inference, rules, .. }, folder) =
+            (&sources, tempfile::tempdir()?);
         economics.check().context("its settings are damaged")?;
         let (catalog, files) = match (&files.catalog, made_up_sets) {
             (Some(path), _) => (Catalog::open(path)?.into(), files.clone()),
@@ -119,6 +118,7 @@ impl<'a> Inputs<'a> {
         };
         let mut knowledge = files.knowledge(catalog, economics.clone())?;
         knowledge.inference = *inference;
+        knowledge.set_rules(rules.clone())?;
         let knowledge = Arc::new(knowledge);
         let fingerprints = Fingerprints::of(&knowledge);
         self.loaded.insert(0, (sources, knowledge.clone(), fingerprints));

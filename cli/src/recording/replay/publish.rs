@@ -8,7 +8,7 @@ use setsort_controller::{Controller, ledger::Fact};
 use setsort_proto::{
     Act, Layout, Message, Node, Phase, Presence, RunId, Seen,
     node::{
-        Broker, Who,
+        Broker, Operator, Who,
         membership::HEARTBEAT,
         process,
         recording::{Reader, Record},
@@ -20,7 +20,7 @@ use super::{
     Args, Target,
     subjects::{basis_in, disk_fault_in},
 };
-use crate::{operator::Operator, text};
+use crate::text;
 
 /// At any speed, the node is given time to catch up after so many messages.
 const MESSAGES_AT_ONCE: u64 = 2000;
@@ -92,6 +92,7 @@ impl StandIn {
         }
         let (mut due, mut last_time, mut tub, mut commands) = (Instant::now(), None, None, HashSet::new());
         let mut refuses_commands = false;
+        let mut moments = std::collections::HashSet::new();
         for record in reader {
             let record = record?;
             refuses_commands = disk_fault_in(&record).map_or(refuses_commands, |fault| fault.is_some());
@@ -115,7 +116,13 @@ impl StandIn {
                 Message::Command(command)
                     if !commands.insert((command.id.sender, command.id.serial)) || refuses_commands => {}
                 Message::Command(command) => {
-                    self.command(command.act).await?;
+                    // One from a stale page did nothing then, and must do nothing now.
+                    let is_stale = command
+                        .moment
+                        .is_some_and(|moment| !moments.insert(moment) && !matches!(command.act, Act::Price(_)));
+                    if !is_stale {
+                        self.command(command.act).await?;
+                    }
                     due = due.max(Instant::now());
                 }
                 message => {
@@ -186,7 +193,7 @@ impl StandIn {
 
     /// The real controller keeps its own time, so each act waits until it is in turn.
     async fn command(&mut self, act: Act) -> Result<()> {
-        if !matches!(act, Act::EndPass { .. } | Act::Confirm | Act::Price(_)) {
+        if act.only_asks() || matches!(act, Act::Start(_)) {
             return Ok(());
         }
         let give_up_at = Instant::now() + ORDERS_WITHIN;
@@ -195,11 +202,10 @@ impl StandIn {
             time::sleep(HEARTBEAT / 10).await;
             phase = self.operator.act(Act::Status).await?.phase;
         }
-        match (&act, phase) {
-            (Act::EndPass { .. }, Phase::Sorting | Phase::AwaitingOperator)
-            | (Act::Price(_), Phase::Sorting | Phase::AwaitingOperator | Phase::MakingRoom)
-            | (Act::Confirm, Phase::AwaitingOperator | Phase::MakingRoom) => self.operator.act(act).await.map(drop),
-            _ => Ok(()),
+        // What is refused now was refused then, or no longer applies.
+        if let Err(refusal) = self.operator.act(act).await {
+            eprintln!("A recorded command had no effect: {refusal}");
         }
+        Ok(())
     }
 }

@@ -18,10 +18,7 @@ use setsort_proto::{
 use setsort_sim::Floor;
 
 use super::{Args, inputs::Inputs, subjects::basis_in};
-use crate::{
-    text::{self, money, percent, table},
-    tub::view,
-};
+use crate::text::{self, money, percent, table};
 
 struct RecordedTub {
     provenance: Provenance,
@@ -146,7 +143,8 @@ fn show(heading: &str, Outcome { packed, gain, feeds, passes }: &Outcome) -> std
         "\n{heading}: {sets} packed for a gain of {gain}, feeding {feeds} pieces in {}.",
         text::count(passes, "pass")
     ))?;
-    let rows =
-        packed.iter().map(|set| [view::title(set), percent(set.completeness), money(set.gain, set.price_is_estimate)]);
+    let rows = packed.iter().map(|set| {
+        [setsort_controller::words::title(set), percent(set.completeness), money(set.gain, set.price_is_estimate)]
+    });
     if packed.is_empty() { Ok(()) } else { text::print(table(["Packed", ">Complete", ">Gain"], rows)) }
 }

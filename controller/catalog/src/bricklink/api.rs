@@ -140,6 +140,7 @@ impl Api {
         let split = |MatchEntry { item, color_id, quantity, extra_quantity, .. }| {
             let lot = Lot {
                 color_name: None,
+                filled: 0,
                 kind: Kind::of(&item.kind, &item.name),
                 number: item.no,
                 color: color_id,

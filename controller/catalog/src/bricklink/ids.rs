@@ -75,6 +75,11 @@ impl<'a> Lookup<'a> {
         ids.parts.get(position as usize).map(|link| &link.0[..])
     }
 
+    /// Its part or its colour came from one of BrickLink's inventories, and Rebrickable has no such id.
+    pub fn is_foreign(self, Element { part, color }: Element) -> bool {
+        self.0.part(part).name.is_empty() || color.0 >= super::link::FOREIGN_COLORS_FROM
+    }
+
     pub fn color_id(self, color: ColorId) -> Option<i32> {
         find(&self.ids().of_color, color)
     }

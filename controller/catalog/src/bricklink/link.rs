@@ -17,7 +17,7 @@ const LEAST_SHARE: f32 = 0.15;
 const STATED: f32 = 1000.0;
 const EQUAL_NUMBER: f32 = 0.1;
 /// A colour that only BrickLink has gets its number there, plus this.
-const FOREIGN_COLORS_FROM: i32 = 100_000;
+pub(super) const FOREIGN_COLORS_FROM: i32 = 100_000;
 
 /// Gives the catalogue BrickLink's ids, and the sets that only the downloads have. Returns what the user should know.
 pub fn link(mut catalog: Catalog, downloads: &Downloads) -> Result<(Catalog, Vec<String>), TooMany> {

@@ -8,7 +8,10 @@ use super::{
     fit::Fit,
     prior::{Pieces, Shape},
 };
-use crate::mixture::{EmOptions, Mixture};
+use crate::{
+    Inference,
+    mixture::{EmOptions, Mixture},
+};
 
 /// It is fitted again whenever the pieces have grown by this share, with at most so many iterations.
 const REFIT_GROWTH: f32 = 0.04;
@@ -28,10 +31,10 @@ pub(super) struct WarmStart {
 impl Belief {
     pub(super) fn follow_mixture(&mut self, is_settling: bool) {
         let fed = self.evidence.fed();
-        if !is_settling && (fed as f32) < 3.0 + (1.0 + REFIT_GROWTH) * self.warm_start.fitted_at as f32 {
-            return;
+        let is_due = is_settling || fed as f32 >= 3.0 + (1.0 + REFIT_GROWTH) * self.warm_start.fitted_at as f32;
+        if is_due && self.inference == Inference::Em {
+            self.adopt_mixture(if is_settling { ITERATIONS_IN_SETTLING } else { ITERATIONS_IN_PASS }, 0.0);
         }
-        self.adopt_mixture(if is_settling { ITERATIONS_IN_SETTLING } else { ITERATIONS_IN_PASS }, 0.0);
     }
 
     /// Leaves out the sets that have shown less than `least_shown` of themselves.

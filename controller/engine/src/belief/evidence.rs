@@ -114,7 +114,26 @@ impl Evidence {
     }
 
     pub fn add(&mut self, look: &Look) {
-        let (piece, first, now) = (self.pieces.len() as u32, self.sightings.len(), self.now());
+        let piece = self.sight(self.pieces.len() as u32, look);
+        self.pieces.push(piece);
+    }
+
+    /// Replaces what a piece looked like. Its earlier sightings stay in their tallies, with no weight.
+    pub fn replace(&mut self, piece: usize, look: &Look) {
+        let earlier = self.span(piece);
+        for index in earlier.clone() {
+            self.sightings[index].score = 0.0;
+            let probability = std::mem::take(&mut self.sightings[index].probability);
+            self.count(self.sightings[index].tally as usize, -probability);
+        }
+        self.pieces[piece] = self.sight(piece as u32, look);
+        for index in earlier.chain(self.span(piece)) {
+            self.refresh(self.sightings[index].tally as usize);
+        }
+    }
+
+    fn sight(&mut self, piece: u32, look: &Look) -> Piece {
+        let (first, now) = (self.sightings.len(), self.now());
         let frequencies: Vec<_> = look.candidates.iter().map(|&(element, _)| self.next_frequency(element)).collect();
         let weights = look.candidates.iter().zip(&frequencies).map(|(candidate, f)| f64::from(candidate.1) * f);
         let total = weights.sum::<f64>() + f64::from(look.unlisted) * UNLISTED_FREQUENCY;
@@ -134,7 +153,7 @@ impl Evidence {
                 });
             }
         }
-        self.pieces.push(Piece { sightings: first as u32..self.sightings.len() as u32, unlisted: look.unlisted });
+        Piece { sightings: first as u32..self.sightings.len() as u32, unlisted: look.unlisted }
     }
 
     pub fn candidates(&self, piece: usize) -> impl Iterator<Item = (ElementId, f32, f32)> {

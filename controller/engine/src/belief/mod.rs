@@ -18,6 +18,7 @@ mod search;
 mod survey;
 mod suspect;
 mod tally;
+mod trend;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -69,6 +70,7 @@ pub(crate) struct Belief {
     fitter: Fitter,
     agenda: Agenda,
     warm_start: by_mixture::WarmStart,
+    trends: trend::Trends,
     changed: BTreeSet<SuspectId>,
     /// Counts roughly a unit for each few arithmetic steps.
     work: usize,
@@ -78,10 +80,11 @@ impl Belief {
     pub fn new(knowledge: Arc<Knowledge>, size_guess: Option<u32>, leads: Leads) -> Self {
         let (extent, sets) = (Extent::new(size_guess), knowledge.profiles.len());
         let rates = levels::rates(&knowledge, extent.size(), 0.0, &[0.0; LEVELS]);
+        let inference = knowledge.inference;
         let mut belief = Self {
-            inference: knowledge.inference,
+            inference,
             evidence: Evidence::new(knowledge, &leads.boosts),
-            hinted: leads.sets,
+            hinted: if inference == Inference::Rules { Vec::new() } else { leads.sets },
             suspects: BTreeMap::new(),
             suspects_made: 0,
             members: FxHashMap::default(),
@@ -93,6 +96,7 @@ impl Belief {
             fitter: Fitter::default(),
             agenda: Agenda::default(),
             warm_start: Default::default(),
+            trends: Vec::new(),
             changed: BTreeSet::new(),
             work: 0,
         };
@@ -108,6 +112,10 @@ impl Belief {
     /// Counts a piece. Pieces are numbered from 0 in the order they come.
     pub fn observe(&mut self, look: &Look) {
         self.evidence.add(look);
+    }
+
+    pub fn correct(&mut self, piece: usize, element: Option<ElementId>) {
+        self.evidence.replace(piece, &Look::sure(element));
     }
 
     /// What a piece may be: each element with its probability, and how often it was expected.

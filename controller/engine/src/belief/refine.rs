@@ -63,7 +63,8 @@ impl Belief {
             self.agenda.advanced_at = fed;
             self.advance();
         }
-        if self.inference == Inference::Em {
+        self.note_trends();
+        if self.inference != Inference::Finite {
             self.agenda.pieces_noted = fed;
             self.follow_mixture(false);
             return true;
@@ -83,7 +84,7 @@ impl Belief {
     pub fn settle(&mut self, rounds: usize) {
         let work_limit = self.work + SETTLING_WORK;
         self.agenda.settled_at = self.evidence.fed();
-        if self.inference == Inference::Em {
+        if self.inference != Inference::Finite {
             self.learn();
             self.advance();
             return self.follow_mixture(true);

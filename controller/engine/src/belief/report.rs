@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use setsort_catalog::SetId;
-use setsort_proto::{Clue, LikelySet, SetEvidence};
+use setsort_proto::{Clue, LikelySet, SetEvidence, Sheet};
 
 use super::{Alternative, Belief, Suspect, fit::Fitter};
 use crate::{Inference, pile::Finding};
@@ -62,7 +62,7 @@ impl Belief {
     }
 
     /// A set that nobody suspects is tested as a whole one, to show what it lacks.
-    pub fn explain(&self, set: SetId) -> SetEvidence {
+    pub fn explain(&self, set: SetId, sheet: Sheet) -> SetEvidence {
         let (knowledge, cases) = (self.knowledge(), self.by_set().remove(&set).unwrap_or_default());
         let ratios = match cases.first() {
             Some((_, case)) if self.inference == Inference::Finite => case.fit.line_ratios.clone(),
@@ -85,6 +85,8 @@ impl Belief {
             set: knowledge.catalog.set(set).number.clone(),
             name: knowledge.catalog.set(set).name.clone(),
             probability: probability(&cases),
+            trend: self.trend(set, probability(&cases)),
+            sheet,
             speaks_for: lines.iter().take(CLUES).filter(|line| line.1 > TELLING).map(clue).collect(),
             speaks_against: lines.iter().rev().take(CLUES).filter(|line| line.1 < 1.0 / TELLING).map(clue).collect(),
         }

@@ -15,13 +15,7 @@ impl Belief {
         if is_whole_tub {
             self.extent.count(pieces.len() as f32);
         }
-        let mut look = Look::default();
-        for piece in pieces {
-            look.candidates.clear();
-            look.candidates.extend(piece.map(|element| (element, 1.0)));
-            look.unlisted = if piece.is_some() { 1e-9 } else { 1.0 };
-            self.observe(&look);
-        }
+        pieces.iter().for_each(|&piece| self.observe(&Look::sure(piece)));
         self.learn();
         self.advance();
         self.adopt_mixture(ITERATIONS_IN_SETTLING, LEAST_SHOWN * self.progress());

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use setsort_catalog::ElementId;
 use setsort_proto::Place;
 
-use super::{Leftovers, Sorter, appraisal::Appraisal};
+use super::{Leftovers, Sorter, appraisal::Appraisal, overrule::PINNED_PIECE_VALUE};
 use crate::{Knowledge, belief::SuspectId};
 
 /// The chance that a sure piece, and a very doubtful one that is in fact right, is recognised when fed again.
@@ -25,6 +25,7 @@ pub(super) struct Supply<'a> {
 pub(super) struct Source {
     pub place: Place,
     pub pieces: usize,
+    cost_per_feed: f32,
 }
 
 pub(super) struct Taker {
@@ -33,6 +34,7 @@ pub(super) struct Taker {
     /// What it brings if no more is done for it.
     pub gain_now: f32,
     handling: f32,
+    is_pinned: bool,
     /// How far its gain counts towards feeding a place.
     weight: f32,
     gaps: Vec<Gap>,
@@ -67,7 +69,10 @@ impl Sorter {
         let mut targets: Vec<_> = self.targets.iter().collect();
         targets.sort_by(|a, b| b.1.piece_value().total_cmp(&a.1.piece_value()));
         let rank: FxHashMap<_, _> = targets.iter().enumerate().map(|(rank, (id, _))| (**id, rank)).collect();
-        let source = |place| Source { pieces: self.stock.at(&place).len(), place };
+        // Leftovers are sorted already, so feeding them must earn as much as the tub has.
+        let (usual, hurdle) = (knowledge.economics.cost_per_feed, self.gain_per_feed());
+        let cost = |place: &Place| if self.rule_of(place).is_some() { hurdle } else { usual };
+        let source = |place| Source { pieces: self.stock.at(&place).len(), cost_per_feed: cost(&place), place };
         let sources: Vec<_> = self.loose_places().into_iter().map(source).collect();
 
         let mut identified = FxHashMap::<ElementId, Vec<Lot>>::default();
@@ -108,7 +113,7 @@ impl Sorter {
             };
             spans.entry(element).or_insert_with(list).clone()
         };
-        let loose_weight = (knowledge.economics.cost_per_feed + 1e-6) / (self.gain_per_feed() + 1e-6);
+        let loose_weight = (knowledge.economics.cost_per_feed + 1e-6) / (hurdle + 1e-6);
         let taker = |(&id, target): (&SuspectId, &super::Target)| {
             let appraisal = self.best_appraisal(target);
             let lines = knowledge.catalog.set(appraisal.set).lines.iter().zip(&appraisal.counts);
@@ -120,14 +125,16 @@ impl Sorter {
             let gaps = gaps.filter(|gap| !gap.lots.is_empty()).collect();
             let handling = knowledge.economics.cost_per_handling * self.places_of(target).len().max(1) as f32;
             let weight = if target.from_loose_pieces { loose_weight } else { 1.0 };
-            Taker {
+            let taker = Taker {
                 id,
-                gain_now: (appraisal.gain_with(knowledge, 0.0) - handling).max(0.0),
+                gain_now: 0.0,
                 handling,
+                is_pinned: self.pinned.contains_key(&id),
                 weight,
                 appraisal,
                 gaps,
-            }
+            };
+            Taker { gain_now: taker.gain_with(knowledge, 0.0).max(0.0), ..taker }
         };
         let takers = targets.into_iter().map(taker).collect();
         Supply { knowledge, sources, takers, lots }
@@ -188,7 +195,7 @@ impl Supply<'_> {
                 }
                 let share = &mut shares[rank];
                 let pieces = share.pieces + taken.iter().map(|taken| taken.2).sum::<f32>();
-                let increase = taker.appraisal.gain_with(self.knowledge, pieces) - taker.handling - taker.gain_now;
+                let increase = taker.gain_with(self.knowledge, pieces) - taker.gain_now;
                 if increase > share.increase {
                     (share.increase, share.pieces) = (increase, pieces);
                     for &(gap, lot, amount) in &taken {
@@ -216,9 +223,9 @@ impl Supply<'_> {
         loop {
             let with_all = total(&open);
             let mut losses = Vec::new();
-            for (source, Source { pieces, .. }) in self.sources.iter().enumerate() {
+            for (source, Source { pieces, cost_per_feed, .. }) in self.sources.iter().enumerate() {
                 if std::mem::take(&mut open[source]) {
-                    let cost = economics.cost_per_feed * *pieces as f32 + 2.0 * economics.cost_per_handling;
+                    let cost = cost_per_feed * *pieces as f32 + 2.0 * economics.cost_per_handling;
                     let loss = cost - (with_all - total(&open));
                     losses.extend((loss >= 0.0).then_some((loss, source)));
                     open[source] = true;
@@ -231,6 +238,13 @@ impl Supply<'_> {
             losses.sort_by(|a, b| b.0.total_cmp(&a.0));
             losses.iter().take(1 + losses.len() / 4).for_each(|&(_, source)| open[source] = false);
         }
+    }
+}
+
+impl Taker {
+    fn gain_with(&self, knowledge: &Knowledge, more: f32) -> f32 {
+        let gain = self.appraisal.gain_with(knowledge, more) - self.handling;
+        if self.is_pinned { gain.max(0.0) + PINNED_PIECE_VALUE * (self.appraisal.found + more) } else { gain }
     }
 }
 

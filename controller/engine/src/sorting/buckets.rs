@@ -17,6 +17,9 @@ pub(super) enum Use {
     Set(SuspectId),
     /// Takes what would go to that bucket, which is full.
     Overflow(Bucket),
+    /// By the position of its rule.
+    Leftovers(usize),
+    Disabled,
 }
 
 /// Which buckets a pass sets aside, besides the safe one.
@@ -47,21 +50,35 @@ impl Sorter {
     pub fn make_room(&mut self) -> Orders {
         let mut orders = Orders::default();
         let full: Vec<_> = self.buckets().filter(|&bucket| self.is_full(bucket)).collect();
-        for bucket in full {
-            let (place, head) = (Place::Bucket(bucket), self.head_of(bucket));
-            match self.use_of(head) {
-                Use::Set(id) => self.shelve_for(id, bucket, &mut orders),
-                Use::Bulk => orders.bulk.push(place.clone()),
-                Use::Singles => orders.singles.push(place.clone()),
-                _ => self.shelve_loose(bucket, &mut orders),
-            }
-            self.stock.empty(&place);
-            if head != bucket || self.use_of(bucket) == Use::Abandoned {
-                self.set_use(bucket, Use::Free);
-            }
-        }
+        full.into_iter().for_each(|bucket| self.take_off(bucket, &mut orders));
         self.needs_room = false;
         orders
+    }
+
+    /// Has a bucket emptied so that none of its pieces is lost to its job.
+    pub(super) fn take_off(&mut self, bucket: Bucket, orders: &mut Orders) {
+        let place = Place::Bucket(bucket);
+        match self.use_of(self.head_of(bucket)) {
+            _ if self.stock.at(&place).is_empty() => {}
+            Use::Set(id) => self.shelve_for(id, bucket, orders),
+            Use::Bulk | Use::Leftovers(_) => self.pour_into_bulk(&place, orders),
+            Use::Singles => orders.singles.push(place.clone()),
+            _ => self.shelve_loose(bucket, orders),
+        }
+        self.stock.empty(&place);
+        self.free_if_needless(bucket);
+    }
+
+    /// Call when a bucket has been emptied.
+    pub(super) fn free_if_needless(&mut self, bucket: Bucket) {
+        if matches!(self.use_of(bucket), Use::Overflow(_) | Use::Abandoned) {
+            self.set_use(bucket, Use::Free);
+        }
+    }
+
+    pub(super) fn pour_into_bulk(&self, place: &Place, orders: &mut Orders) {
+        orders.bulk.push(place.clone());
+        self.note_leftover(place, orders);
     }
 
     pub(super) fn reserve_buckets(&mut self, reserved: Reserved) {
@@ -71,7 +88,7 @@ impl Sorter {
         self.singles = self.reserve(None, reserved.singles, Use::Singles);
     }
 
-    fn reserve(&mut self, preferred: Option<Bucket>, wanted: bool, new: Use) -> Option<Bucket> {
+    pub(super) fn reserve(&mut self, preferred: Option<Bucket>, wanted: bool, new: Use) -> Option<Bucket> {
         let bucket = wanted.then(|| preferred.or_else(|| self.free_bucket()))??;
         self.set_use(bucket, new);
         Some(bucket)
@@ -90,7 +107,12 @@ impl Sorter {
     }
 
     pub(super) fn set_use(&mut self, bucket: Bucket, new: Use) {
-        self.uses[usize::from(bucket.0)] = new;
+        if let Use::Leftovers(rule) = std::mem::replace(&mut self.uses[usize::from(bucket.0)], new) {
+            self.rule_buckets[rule] = None;
+        }
+        if let Use::Leftovers(rule) = new {
+            self.rule_buckets[rule] = Some(bucket);
+        }
     }
 
     /// The bucket that this one stands in for, or itself.

@@ -41,6 +41,12 @@ const RELATED: f32 = 0.6;
 /// Even a common piece may be the last of its kind.
 const LEAST_SCARCITY: f32 = 0.2;
 const MAX_UNNOTICED: usize = 400;
+/// Leftovers get a bucket only if so many others are expected to stay free: at the start of the pass, and at its end.
+const KEPT_FROM_LEFTOVERS: (f32, f32) = (2.0, 1.0);
+/// And so many more for each set that is known or expected, since a tub with sets also has false starts and late ones.
+const KEPT_FOR_EACH_SET: f32 = 1.0;
+/// In the only pass, spare buckets are worth more as trays until this share of the tub has gone by.
+const TRAYS_GO_FIRST_UNTIL: f32 = 0.6;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Memo {
@@ -112,15 +118,19 @@ impl Sorter {
     pub fn resume_first_pass(&mut self, belief: &mut Belief, roles: &Roles) {
         self.revise_identities(belief);
         Vec::from_iter(self.targets.keys().copied()).into_iter().for_each(|id| self.forget(id));
+        self.make_pinned_targets();
         belief.take_changed();
         belief.suspects().keys().for_each(|&id| self.update_target(belief, id, WORTH_WATCHING));
         self.adopt(roles);
+        self.obey();
         self.share_out_buckets(belief);
     }
 
     fn update_target(&mut self, belief: &Belief, id: SuspectId, least_chance: f32) {
         let suspect = belief.suspects().get(&id);
-        let Some(suspect) = suspect.filter(|suspect| suspect.present() >= WORTH_WATCHING) else {
+        let Some(suspect) =
+            suspect.filter(|suspect| suspect.present() >= WORTH_WATCHING && !self.banned.contains(&suspect.lead().set))
+        else {
             return self.forget(id);
         };
         let lead = suspect.lead();
@@ -137,8 +147,16 @@ impl Sorter {
             true => Handicap { gone: passed_by + 1.0 - belief.read_rate(), fed_again: 0.0, replaceable },
             false => Handicap { gone: 0.0, fed_again: if no_bucket_in_sight { 1.0 } else { passed_by }, replaceable },
         };
-        let likely = suspect.alternatives.iter().enumerate().filter(|(rank, a)| *rank == 0 || a.probability >= 0.01);
+        let likely = suspect
+            .alternatives
+            .iter()
+            .enumerate()
+            .filter(|(rank, a)| *rank == 0 || (a.probability >= 0.01 && !self.banned.contains(&a.set)));
         let prospects: Vec<_> = likely.map(|(_, a)| outlook::prospect(&self.knowledge, a, handicap)).collect();
+        if let Some(pinned) = self.pinned_as(belief, id).and_then(|pin| self.targets.get_mut(&pin)) {
+            pinned.prospects[0].gain = prospects.iter().map(|prospect| prospect.gain).sum();
+            return self.forget(id);
+        }
 
         let target = self.targets.entry(id).or_insert_with(|| Target::new(Home::Shared(self.safe)));
         let renamed = target.prospects.first().is_some_and(|before| before.set != lead.set);
@@ -168,6 +186,10 @@ impl Sorter {
     }
 
     fn share_out_buckets(&mut self, belief: &Belief) {
+        if self.sorts_by_rules_alone() {
+            self.open_for_rules(f32::MAX);
+            return;
+        }
         let mut applicants = self.applicants(belief);
         applicants.retain(|applicant| !applicant.target.is_some_and(|id| self.reclaim_bucket(id, applicant.chance)));
         // Those that no set has yet been promised.
@@ -185,7 +207,7 @@ impl Sorter {
         let weights: Vec<_> = likely.iter().map(|applicant| applicant.weight).collect();
         let groups = match self.is_last_pass() {
             true => (0..likely.len().min(free)).map(|rank| vec![rank]).collect(),
-            false => layout::group(&weights, 1 + holds.len() + free, self.uses.len() - 2).split_off(1),
+            false => layout::group(&weights, 1 + holds.len() + free, self.usable() - 2).split_off(1),
         };
         holds.extend(self.buckets_for(Use::Abandoned));
         for members in groups {
@@ -211,6 +233,18 @@ impl Sorter {
             }
         }
 
+        // Ahead of the doubtful sets, which in a tub with no set would take them all.
+        if !self.is_last_pass() || belief.progress() > TRAYS_GO_FIRST_UNTIL {
+            let (early, late) = KEPT_FROM_LEFTOVERS;
+            let sure = self
+                .targets
+                .values()
+                .filter(|target| target.bucket().is_some() && target.chance() >= WORTH_A_SCARCE_BUCKET);
+            let sets = sure.count() as f32 + applicants.iter().map(|applicant| applicant.chance).sum::<f32>();
+            let kept = late + (early - late) * (1.0 - belief.progress()) + KEPT_FOR_EACH_SET * sets;
+            let opened = self.open_for_rules(spare.min(free as f32) - kept);
+            (free, spare) = (free - opened, spare - opened as f32);
+        }
         let least_chance = if self.is_last_pass() { HOPELESS } else { WORTH_A_SPARE_BUCKET };
         for applicant in unlikely.into_iter().filter(|applicant| applicant.chance >= least_chance) {
             if let Some(id) = applicant.target.filter(|_| take_a_chance(&mut spare, applicant.chance))
@@ -283,7 +317,7 @@ impl Sorter {
     }
 
     /// From now on it takes fresh pieces, rather than count on those in a hold.
-    fn open(&mut self, id: SuspectId, bucket: Bucket) {
+    pub(super) fn open(&mut self, id: SuspectId, bucket: Bucket) {
         self.set_home(id, Home::Own(bucket));
         for &piece in &self.targets[&id].kept {
             self.stock.pieces[piece].kept_for = None;

@@ -37,10 +37,9 @@ impl Sorter {
             gain - FEEDS * hurdle * found - economics.packing_per_set
         };
         // An estimate goes by size, and would take any bag of plain bricks for a set of that size.
-        let priced = knowledge
-            .catalog
-            .set_ids()
-            .filter(|&set| found[set.index()] > 0.0 && !knowledge.prices.of(set).is_estimate);
+        let priced = knowledge.catalog.set_ids().filter(|&set| {
+            found[set.index()] > 0.0 && !self.banned.contains(&set) && !knowledge.prices.of(set).is_estimate
+        });
         let mut paying: Vec<_> =
             priced.map(|set| (gain(set, found[set.index()]), set)).filter(|set| set.0 > 0.0).collect();
         paying.sort_by(|a, b| b.0.total_cmp(&a.0));

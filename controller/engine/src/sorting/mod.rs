@@ -3,24 +3,30 @@
 mod allocation;
 mod appraisal;
 mod buckets;
+mod by_rules;
 mod count;
 mod first_pass;
 mod hopper;
 mod layout;
 mod makeable;
 mod outlook;
+mod overrule;
 mod placement;
 mod plan;
 mod reason;
 mod roles;
 mod routing;
+mod sheet;
 mod stock;
 mod target;
 mod trays;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use setsort_catalog::SetId;
+use setsort_catalog::{Element, ElementId, SetId};
 use setsort_proto::{Bucket, Layout, Place, Purpose, Travel};
 
 pub use self::roles::{Aim, Job, Role, Roles};
@@ -49,6 +55,12 @@ pub(crate) struct Sorter {
     safe: Bucket,
     bulk: Bucket,
     singles: Option<Bucket>,
+    /// For each leftovers rule, and what those with quotas have found.
+    rule_buckets: Vec<Option<Bucket>>,
+    collected: BTreeMap<(usize, Element), i64>,
+    /// Each under the id of its target.
+    pinned: BTreeMap<SuspectId, SetId>,
+    banned: BTreeSet<SetId>,
     capacity: Option<usize>,
     pub travel: Option<Travel>,
     needs_room: bool,
@@ -64,6 +76,10 @@ pub(crate) struct Sorter {
 impl Sorter {
     pub fn new(knowledge: Arc<Knowledge>, layout: Layout, max_passes: usize) -> Self {
         let mut sorter = Self {
+            rule_buckets: vec![None; knowledge.sieves.len()],
+            collected: BTreeMap::new(),
+            pinned: BTreeMap::new(),
+            banned: BTreeSet::new(),
             knowledge,
             stock: Stock::default(),
             uses: vec![Use::Free; layout.buckets.into()],
@@ -80,9 +96,18 @@ impl Sorter {
             shelves_used: 0,
             first_pass: first_pass::Memo::default(),
         };
-        let singles = !sorter.knowledge.part_prices.is_empty() && sorter.uses.len() >= BUCKETS_FOR_SINGLES;
+        if sorter.sorts_by_rules_alone() {
+            sorter.max_passes = 1;
+        }
+        sorter.set_use(sorter.safe, Use::Hold);
+        sorter.reserve_for_rules();
+        let has_prices = !sorter.knowledge.part_prices.is_empty() && !sorter.sorts_by_rules_alone();
+        let singles = has_prices && sorter.usable() >= BUCKETS_FOR_SINGLES;
         // A hold is no use in the last pass.
         sorter.reserve_buckets(Reserved { bulk: !sorter.is_last_pass(), singles });
+        if sorter.sorts_by_rules_alone() {
+            sorter.open_for_rules(f32::MAX);
+        }
         sorter
     }
 
@@ -99,6 +124,8 @@ impl Sorter {
                 Use::Free => Purpose::Free,
                 Use::Bulk => Purpose::Bulk,
                 Use::Singles => Purpose::Singles,
+                Use::Leftovers(rule) => self.purpose_of_rule(rule),
+                Use::Disabled => Purpose::Disabled,
                 _ => Purpose::Hold,
             },
             (None, Place::Shelf(_)) => Purpose::Hold,
@@ -112,6 +139,7 @@ impl Sorter {
         if landed_in == Some(sent_to) || !self.stock.take_out(piece, &Place::Bucket(sent_to)) {
             return;
         }
+        self.count_collected(piece, -1);
         let kept_for = self.stock.pieces[piece].kept_for.take();
         if let Some(bucket) = landed_in {
             self.stock.put(piece, Place::Bucket(bucket));
@@ -153,6 +181,15 @@ impl Sorter {
         self.stock.pieces.len()
     }
 
+    /// From the targets that have not been packed.
+    pub fn expected_gain(&self) -> f32 {
+        self.targets.values().fold(0.0, |sum, target| sum + target.gain())
+    }
+
+    pub fn likeliest(&self, piece: usize) -> Option<(ElementId, f32)> {
+        self.stock.pieces[piece].identity.likeliest()
+    }
+
     fn is_last_pass(&self) -> bool {
         self.pass + 1 >= self.max_passes
     }
@@ -170,10 +207,23 @@ impl Sorter {
             .collect()
     }
 
-    /// The places that hold pieces and belong to no target.
+    /// The places that hold pieces that any set may have.
     fn loose_places(&self) -> Vec<Place> {
         let owners = self.owners();
-        self.stock.filled_places().filter(|place| !owners.contains_key(place)).cloned().collect()
+        self.stock
+            .filled_places()
+            .filter(|place| !owners.contains_key(place) && !self.is_kept_for_rule(place))
+            .cloned()
+            .collect()
+    }
+
+    fn is_kept_for_rule(&self, place: &Place) -> bool {
+        self.rule_of(place).is_some_and(|rule| self.knowledge.sieves[rule].is_reserved())
+    }
+
+    /// Empties a place whose pieces no target may count on any more.
+    fn give_up(&mut self, place: &Place) {
+        self.stock.empty(place).into_iter().for_each(|piece| self.stock.pieces[piece].kept_for = None);
     }
 
     fn appraise(&self, target: &Target) -> Appraisal {

@@ -19,7 +19,7 @@ impl Sorter {
     pub(super) fn free_bucket(&self) -> Option<Bucket> {
         let Some(travel) = &self.travel else { return self.buckets_for(Use::Free).next() };
         let pull = |bucket: Bucket| match self.use_of(bucket) {
-            Use::Free | Use::Abandoned => None,
+            Use::Free | Use::Abandoned | Use::Disabled => None,
             _ if self.is_full(bucket) => None,
             _ => Some((bucket, PULL_OF_USED + self.stock.at(&Place::Bucket(bucket)).len() as f32)),
         };

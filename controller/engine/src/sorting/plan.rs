@@ -7,6 +7,7 @@ use super::{
     Appraisal, BUCKETS_FOR_SINGLES, Hopper, Leftovers, Reserved, Sorter, Use,
     allocation::{Share, Taker},
     layout,
+    overrule::PINNED_PIECE_VALUE,
     target::{Home, Prospect, Target},
 };
 use crate::belief::SuspectId;
@@ -33,7 +34,7 @@ impl Sorter {
     pub fn end_pass(&mut self, leftovers: &[Leftovers]) -> (Orders, Option<Hopper>) {
         let knowledge = self.knowledge.clone();
         let passes_left = self.max_passes.saturating_sub(self.pass + 1);
-        let own_buckets = self.uses.len() - if passes_left == 1 { 1 } else { 2 };
+        let own_buckets = self.usable().saturating_sub(if passes_left == 1 { 1 } else { 2 });
         let most_takers = own_buckets.saturating_mul(passes_left);
 
         if passes_left == 0 {
@@ -73,10 +74,12 @@ impl Sorter {
                 self.stock.empty(&place);
                 orders.singles.push(place);
             }
+            self.stock.filled_places().for_each(|place| self.note_leftover(place, &mut orders));
             return (orders, None);
         }
 
         self.pass += 1;
+        self.pinned.retain(|id, _| self.targets.contains_key(id));
         let takers = supply.takers.iter().zip(&shares).filter(|(taker, _)| self.targets.contains_key(&taker.id));
         let expected: Vec<_> = takers.map(|(taker, share)| (taker.id, share.pieces_from(&now))).collect();
         let chosen = |chosen: &[bool]| {
@@ -86,7 +89,8 @@ impl Sorter {
         orders.feed = chosen(&now);
         let hopper = Hopper::fill(self.stock.pieces_in(&orders.feed), leftovers, &self.wanted_elements());
         let reserved = self.reserve_for(&expected, &orders.feed);
-        self.clear_places(&chosen(&worthwhile), reserved, &mut orders);
+        let spare = self.usable().saturating_sub(reserved.count() + expected.len());
+        self.clear_places(&chosen(&worthwhile), reserved, spare, &mut orders);
         self.lay_out(&expected, reserved, &mut orders);
         (orders, Some(hopper))
     }
@@ -100,10 +104,8 @@ impl Sorter {
         self.pass += 1;
         let feed = Vec::from_iter(self.with_overflows(self.safe).map(Place::Bucket));
         let hopper = Hopper::fill(self.stock.pieces_in(&feed), leftovers, &self.wanted_elements());
-        for place in &feed {
-            self.stock.empty(place).into_iter().for_each(|piece| self.stock.pieces[piece].kept_for = None);
-        }
-        Vec::from_iter(self.targets.keys().copied()).into_iter().for_each(|id| self.file_wants(id));
+        feed.iter().for_each(|place| self.give_up(place));
+        self.file_all_wants();
         (Orders { feed, ..Orders::default() }, hopper)
     }
 
@@ -123,13 +125,13 @@ impl Sorter {
             self.knowledge.economics.single_gain(probability * self.knowledge.part_prices.of(element)).max(0.0)
         };
         let gain: f32 = self.stock.pieces_in(feed).flat_map(|piece| &piece.identity.elements).map(single_gain).sum();
-        let singles = gain > 0.0 && self.uses.len() >= BUCKETS_FOR_SINGLES;
+        let singles = gain > 0.0 && self.usable() >= BUCKETS_FOR_SINGLES;
 
         // With no bucket for bulk, one more set gets its own, but bulk is fed again with the hold.
         let mut pieces: Vec<_> = expected.iter().map(|&(_, pieces)| pieces).collect();
         pieces.sort_by(|a, b| b.total_cmp(a));
         let bulk = self.stock.pieces_in(feed).count() as f32 - pieces.iter().sum::<f32>();
-        let next_set = pieces.get(self.uses.len() - Reserved { bulk: true, singles }.count());
+        let next_set = pieces.get(self.usable() - Reserved { bulk: true, singles }.count());
         Reserved { bulk: !self.is_last_pass() && next_set.is_none_or(|&spared| spared <= bulk + 5.0), singles }
     }
 
@@ -144,8 +146,13 @@ impl Sorter {
         let piece_value =
             self.knowledge.economics.piece_value(price, size, (taker.appraisal.found + share.pieces) / size);
         let target = self.targets.get_mut(&taker.id).expect("takers are targets");
-        let piece_value = piece_value.max(0.01) * if target.from_loose_pieces { LOOSE_SET_PRIORITY } else { 1.0 };
-        target.prospects = vec![Prospect { set, chance: 1.0, gain: taker.gain_now + share.increase, piece_value }];
+        let least = if self.pinned.contains_key(&taker.id) { PINNED_PIECE_VALUE } else { 0.01 };
+        let piece_value = piece_value.max(least) * if target.from_loose_pieces { LOOSE_SET_PRIORITY } else { 1.0 };
+        let gain = match self.pinned.contains_key(&taker.id) {
+            true => taker.appraisal.gain_with(&self.knowledge, share.pieces),
+            false => taker.gain_now + share.increase,
+        };
+        target.prospects = vec![Prospect { set, chance: 1.0, gain, piece_value }];
     }
 
     /// Packs a target if that pays.
@@ -153,41 +160,51 @@ impl Sorter {
         if let Some(target) = self.targets.get(&taker.id).filter(|_| taker.gain_now > 0.0) {
             let (set, places) =
                 (taker.appraisal.progress(&self.knowledge, target.from_loose_pieces), self.places_of(target));
-            orders
-                .pack
-                .push(Pack { set, from: places.into_iter().filter(|p| !self.stock.empty(p).is_empty()).collect() });
+            let sheet = self.sheet(taker.appraisal.set, &places);
+            orders.pack.push(Pack {
+                set,
+                sheet,
+                from: places.into_iter().filter(|p| !self.stock.empty(p).is_empty()).collect(),
+            });
         }
         self.drop_target(taker.id);
     }
 
-    /// Empties every bucket but the one that each target goes on filling. Bulk may stay where it is.
-    fn clear_places(&mut self, worthwhile: &[Place], reserved: Reserved, orders: &mut Orders) {
+    /// Empties every bucket but the one that each target goes on filling. Bulk may stay where it is, and so may
+    /// leftovers, in as many buckets as the sets can `spare`.
+    fn clear_places(&mut self, worthwhile: &[Place], reserved: Reserved, spare: usize, orders: &mut Orders) {
+        let of_rules =
+            self.rule_buckets.iter().flatten().copied().filter(|&bucket| !self.is_set_aside(self.use_of(bucket)));
+        let staying = Vec::from_iter(of_rules.filter(|&bucket| !self.is_full(bucket)).take(spare));
         let bulk_stays = reserved.bulk && self.bulk != self.safe && self.capacity.is_none();
         for place in self.loose_places() {
             match place {
                 _ if orders.feed.contains(&place) => {}
+                Place::Bucket(bucket) if staying.contains(&bucket) => continue,
                 Place::Shelf(_) if worthwhile.contains(&place) => continue,
                 Place::Bucket(bucket) if worthwhile.contains(&place) => self.shelve_loose(bucket, orders),
                 Place::Bucket(bucket) if bucket == self.bulk && bulk_stays => continue,
                 _ if self.holds_singles(&place) => orders.singles.push(place.clone()),
-                _ => orders.bulk.push(place.clone()),
+                _ => self.pour_into_bulk(&place, orders),
             }
-            self.stock.empty(&place).into_iter().for_each(|piece| self.stock.pieces[piece].kept_for = None);
+            self.give_up(&place);
         }
         for bucket in self.buckets() {
-            if let Use::Set(id) = self.use_of(self.head_of(bucket))
-                && (self.head_of(bucket) != bucket || self.is_full(bucket))
-            {
-                self.shelve_for(id, bucket, orders);
+            if self.head_of(bucket) != bucket || self.is_full(bucket) {
+                self.take_off(bucket, orders);
             }
         }
-        self.uses.iter_mut().filter(|used| !matches!(used, Use::Set(_))).for_each(|used| *used = Use::Free);
+        for bucket in self.buckets().filter(|bucket| !staying.contains(bucket)) {
+            if !matches!(self.use_of(bucket), Use::Set(_)) && !self.is_set_aside(self.use_of(bucket)) {
+                self.set_use(bucket, Use::Free);
+            }
+        }
         self.needs_room = false;
     }
 
     /// Gives out the buckets for the next pass, by the pieces that each target expects from it.
     fn lay_out(&mut self, expected: &[(SuspectId, f32)], reserved: Reserved, orders: &mut Orders) {
-        let room = self.uses.len() - reserved.count();
+        let room = self.usable() - reserved.count();
         let takes_part = |&&(_, pieces): &&(SuspectId, f32)| pieces >= TRACE || expected.len() <= room;
         let (ids, weights): (Vec<_>, Vec<_>) =
             expected.iter().filter(takes_part).map(|&(id, pieces)| (id, pieces + 2.0)).unzip();
@@ -206,6 +223,7 @@ impl Sorter {
             let home = if group.len() == 1 { Home::Own(bucket) } else { Home::Shared(bucket) };
             group.iter().for_each(|&member| self.set_home(ids[member], home));
         }
+        self.open_for_rules(self.buckets_for(Use::Free).count() as f32);
         expected.iter().for_each(|&(id, _)| self.file_wants(id));
     }
 }

@@ -23,6 +23,9 @@ pub struct Role {
     /// The set that it collects, or those that it holds pieces for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aims: Vec<Aim>,
+    /// The name of the rule that it takes leftovers for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +37,8 @@ pub enum Job {
     Set,
     /// Takes what would go to that bucket, which is full.
     Overflow(Bucket),
+    Leftovers,
+    Disabled,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +63,7 @@ impl Sorter {
         // In the first pass, every passing suspicion is at home in the safe bucket.
         let is_lasting = |target: &&Target| self.pass > 0 || bucket != self.safe || target.shelf.is_some();
         let sharing = || self.targets.values().filter(|target| target.home == Home::Shared(bucket)).filter(is_lasting);
+        let mut rule = None;
         let (job, aims) = match self.use_of(bucket) {
             Use::Free | Use::Abandoned => return None,
             Use::Bulk => (Job::Bulk, sharing().map(aim).collect()),
@@ -65,14 +71,22 @@ impl Sorter {
             Use::Set(id) => (Job::Set, vec![aim(&self.targets[&id])]),
             Use::Singles => (Job::Singles, Vec::new()),
             Use::Overflow(head) => (Job::Overflow(head), Vec::new()),
+            Use::Disabled => (Job::Disabled, Vec::new()),
+            Use::Leftovers(position) => {
+                rule = Some(self.knowledge.sieves[position].name.clone());
+                (Job::Leftovers, Vec::new())
+            }
         };
-        Some(Role { job, aims })
+        Some(Role { job, aims, rule })
     }
 
-    /// Records a piece whose place is already known. Returns its number.
-    pub fn recall(&mut self, candidates: &[Candidate], lies_in: Option<Bucket>) -> usize {
+    /// Records a piece whose place is already known, under the `roles` of that time. Returns its number.
+    pub fn recall(&mut self, candidates: &[Candidate], lies_in: Option<Bucket>, roles: &Roles) -> usize {
+        let role = lies_in.and_then(|bucket| roles.get(&bucket));
+        let role = if let Some(Role { job: Job::Overflow(head), .. }) = role { roles.get(head) } else { role };
+        let rule = role.and_then(|role| self.rule_named(role.rule.as_ref()?));
         let identity = Identity { elements: candidates.iter().map(|c| (c.element, c.probability)).collect() };
-        let taken_for = identity.elements.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1));
+        let taken_for = identity.likeliest();
         let (number, sent_to) = (self.stock.pieces.len(), lies_in.unwrap_or(self.safe));
         self.stock.pieces.push(Piece {
             identity,
@@ -80,8 +94,9 @@ impl Sorter {
             kept_for: None,
             sent_to,
             taken_for,
-            reason: Reason::Recalled,
+            reason: rule.map_or(Reason::Recalled, |rule| Reason::Leftover { rule }),
         });
+        self.count_collected(number, 1);
         lies_in.into_iter().for_each(|bucket| self.stock.put(number, Place::Bucket(bucket)));
         number
     }
@@ -115,6 +130,7 @@ impl Sorter {
     ) -> Hopper {
         self.pass += 1;
         self.adopt(roles);
+        self.pinned.retain(|_, set| self.targets.values().any(|target| target.set() == *set));
         all.push(leftovers(self));
         let hopper = Hopper::fill(self.stock.pieces_in(feed), all, &self.wanted_elements());
         feed.iter().for_each(|place| drop(self.stock.empty(place)));
@@ -134,12 +150,18 @@ impl Sorter {
         }
         self.reserve_buckets(Reserved { bulk: false, singles: false });
         let mut placed = Vec::new();
-        for (&bucket, Role { job, aims }) in roles {
+        for (&bucket, Role { job, aims, rule }) in roles {
             let is_usable = self.has_bucket(bucket) && bucket != self.safe;
             match job {
                 _ if !is_usable => {}
                 Job::Bulk => (self.bulk, self.uses[usize::from(bucket.0)]) = (bucket, Use::Bulk),
                 Job::Singles => (self.singles, self.uses[usize::from(bucket.0)]) = (Some(bucket), Use::Singles),
+                Job::Disabled | Job::Leftovers => {
+                    let new =
+                        rule.as_ref().map_or(Some(Use::Disabled), |name| self.rule_named(name).map(Use::Leftovers));
+                    let new = new.filter(|new| !self.is_set_aside(*new) || self.can_set_one_aside());
+                    new.into_iter().for_each(|new| self.set_use(bucket, new));
+                }
                 Job::Hold => self.set_use(bucket, Use::Hold),
                 Job::Set | Job::Overflow(_) => {}
             }
@@ -160,11 +182,12 @@ impl Sorter {
             if let Job::Overflow(head) = role.job
                 && self.capacity.is_some()
                 && self.has_bucket(head)
-                && !matches!(self.use_of(head), Use::Free | Use::Abandoned | Use::Overflow(_))
+                && !matches!(self.use_of(head), Use::Free | Use::Abandoned | Use::Overflow(_) | Use::Disabled)
             {
                 self.set_use(bucket, Use::Overflow(head));
             }
         }
+        self.reserve_for_rules();
         placed.into_iter().for_each(|id| self.file_wants(id));
     }
 
@@ -198,7 +221,7 @@ impl Sorter {
 
     /// Call once the last piece and the last orders have been recalled.
     pub fn check_room(&mut self) {
-        let in_use = |&bucket: &Bucket| !matches!(self.use_of(bucket), Use::Free | Use::Abandoned);
+        let in_use = |&bucket: &Bucket| !matches!(self.use_of(bucket), Use::Free | Use::Abandoned | Use::Disabled);
         Vec::from_iter(self.buckets().filter(in_use)).into_iter().for_each(|bucket| self.keep_room(bucket));
     }
 

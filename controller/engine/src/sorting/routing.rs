@@ -9,7 +9,7 @@ use crate::{belief::SuspectId, look::Identity};
 /// The chance that a second look settles a piece that the first left in doubt, or keeps one that it did not.
 const SECOND_LOOK: f32 = 0.9;
 /// Whatever it might gain, a piece less likely than this to be right stays out of a set's bucket.
-const LEAST_SURE: f32 = 0.15;
+pub(super) const LEAST_SURE: f32 = 0.15;
 
 /// One element that a piece may be.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +61,7 @@ impl Sorter {
             None => choice = Choice::unclaimed(self.with_room(self.safe).unwrap_or(self.safe), Reason::NoRoom),
         }
         let identity = Identity { elements: candidates.iter().map(|c| (c.element, c.probability)).collect() };
-        let taken_for = identity.elements.iter().copied().max_by(|a, b| a.1.total_cmp(&b.1));
+        let taken_for = identity.likeliest();
         let (pass, sent_to, reason) = (self.pass, choice.bucket, choice.reason);
         let mut piece = Piece { identity, pass, kept_for: None, sent_to, taken_for, reason };
         let number = self.stock.pieces.len();
@@ -74,6 +74,7 @@ impl Sorter {
         }
         self.stock.pieces.push(piece);
         self.stock.put(number, Place::Bucket(sent_to));
+        self.count_collected(number, 1);
         if self.use_of(sent_to) == Use::Free {
             self.set_use(sent_to, Use::Abandoned);
             self.first_pass.spare_buckets -= 1.0;
@@ -110,7 +111,10 @@ impl Sorter {
         let value = self.knowledge.economics.single_gain(other_price + prices.sum::<f32>());
         match self.singles {
             Some(bucket) if value > choice.value && !is_needed => Choice::unclaimed(bucket, Reason::Single { value }),
-            _ => choice,
+            _ if choice.target.is_some() => choice,
+            // A list that is being collected goes before the mere chance that a set turns up.
+            _ => (self.rule_for(candidates, !matches!(choice.reason, Reason::Unwanted | Reason::Unread)))
+                .map_or(choice, |(rule, bucket)| Choice::unclaimed(bucket, Reason::Leftover { rule })),
         }
     }
 

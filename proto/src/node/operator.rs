@@ -2,12 +2,9 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use super::{Broker, Incoming, NodeState, Roster, Session, Who, process};
+use crate::{Act, Answer, Command, CommandId, Interlock, Message, Node, PlaceContents, RigName, Topic, TubStatus};
 use anyhow::{Result, bail};
-use setsort_proto::{
-    Act, Answer, Command, CommandId, Health, Interlock, Message, Node, PlaceContents, Presence, RigName, Topic,
-    TubStatus,
-    node::{Broker, Incoming, Session, Who, process, stranger},
-};
 use tokio::time::{Instant, timeout_at};
 
 /// A command is sent again this often, since it acts only once.
@@ -16,21 +13,11 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(10);
 /// The end of a pass waits for its last pieces.
 const ANSWER_WITHIN: Duration = Duration::from_secs(60);
 
-#[derive(Clone, Debug, Default, serde::Serialize)]
-pub struct NodeState {
-    pub online: bool,
-    /// Why the other nodes take it for offline, though it runs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub refused: Option<String>,
-    #[serde(flatten)]
-    pub health: Health,
-}
-
 pub struct Operator {
     session: Session,
     pub rig: RigName,
     last_command: CommandId,
-    nodes: BTreeMap<Node, NodeState>,
+    roster: Roster,
     has_layout: bool,
     /// How long a command waits for a controller that is away.
     pub patience: Duration,
@@ -50,7 +37,7 @@ impl Operator {
             patience: Duration::ZERO,
             rig: rig.clone(),
             last_command: CommandId { sender, serial: 0 },
-            nodes: Node::ALL.map(|node| (node, NodeState::default())).into(),
+            roster: Roster::default(),
             has_layout: false,
         };
         let deadline = Instant::now() + CONNECT_WITHIN;
@@ -66,22 +53,23 @@ impl Operator {
 
     /// As last heard.
     pub fn nodes(&self) -> &BTreeMap<Node, NodeState> {
-        &self.nodes
+        &self.roster.0
     }
 
     /// Returns early once all three nodes are online.
     pub async fn listen(&mut self, longest: Duration) -> Result<()> {
         let deadline = Instant::now() + longest;
-        while self.nodes.values().any(|node| !node.online) && self.next(deadline).await?.is_some() {}
+        while self.roster.0.values().any(|node| !node.online) && self.next(deadline).await?.is_some() {}
         Ok(())
     }
 
     /// Returns once all three nodes are online and the actuator has announced its buckets.
     pub async fn await_nodes(&mut self, patience: Duration) -> Result<()> {
         let deadline = Instant::now() + patience;
-        while !self.has_layout || self.nodes.values().any(|node| !node.online) {
+        while !self.has_layout || self.roster.0.values().any(|node| !node.online) {
             if self.next(deadline).await?.is_none() {
-                let absent = self.nodes.iter().find(|(_, node)| !node.online).map_or(Node::Actuator, |(node, _)| *node);
+                let absent =
+                    self.roster.0.iter().find(|(_, node)| !node.online).map_or(Node::Actuator, |(node, _)| *node);
                 bail!("the {absent} has not come online");
             }
         }
@@ -95,12 +83,12 @@ impl Operator {
         is_so: impl Fn(&NodeState) -> bool,
     ) -> Result<Option<NodeState>> {
         let deadline = Instant::now() + patience;
-        while !is_so(&self.nodes[&Node::Actuator]) {
+        while !is_so(&self.roster.0[&Node::Actuator]) {
             if self.next(deadline).await?.is_none() {
                 return Ok(None);
             }
         }
-        Ok(Some(self.nodes[&Node::Actuator].clone()))
+        Ok(Some(self.roster.0[&Node::Actuator].clone()))
     }
 
     pub fn tell_actuator(&self, interlock: Interlock) {
@@ -146,8 +134,13 @@ impl Operator {
 
     /// A refusal is an error.
     pub async fn ask(&mut self, act: Act) -> Result<Answer> {
+        self.ask_at(None, act).await
+    }
+
+    /// It is refused if the rig is no longer at that moment.
+    pub async fn ask_at(&mut self, moment: Option<u64>, act: Act) -> Result<Answer> {
         self.last_command.serial += 1;
-        let command = Message::Command(Command { id: self.last_command, act });
+        let command = Message::Command(Command { id: self.last_command, act, moment });
         let asked_at = Instant::now();
         while asked_at.elapsed() < ANSWER_WITHIN {
             self.session.publish(&command);
@@ -161,7 +154,7 @@ impl Operator {
                     _ => {}
                 }
             }
-            let controller = &self.nodes[&Node::Controller];
+            let controller = &self.roster.0[&Node::Controller];
             if !controller.online && asked_at.elapsed() >= self.patience {
                 bail!(
                     controller.refused.clone().unwrap_or(format!("no controller is online for rig \"{}\"", self.rig))
@@ -177,19 +170,7 @@ impl Operator {
     }
 
     fn note(&mut self, incoming: &Incoming) {
-        match incoming {
-            Incoming::Message(Message::Presence(node, presence)) => {
-                let state = self.nodes.entry(*node).or_default();
-                (state.online, state.refused) = (*presence != Presence::Offline, None);
-            }
-            Incoming::Message(Message::Health(node, health)) => {
-                self.nodes.entry(*node).or_default().health = health.clone()
-            }
-            Incoming::Message(Message::Layout(_)) => self.has_layout = true,
-            Incoming::Stranger(node, version) => {
-                self.nodes.entry(*node).or_default().refused = Some(stranger(*node, *version))
-            }
-            _ => {}
-        }
+        self.roster.hear(incoming);
+        self.has_layout |= matches!(incoming, Incoming::Message(Message::Layout(_)));
     }
 }

@@ -1,23 +1,21 @@
 //! Brings a new engine up to date with a tub's ledger.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
-use setsort_engine::{BadTub, Knowledge, Recall, Roles, Ticket, Tub};
-use setsort_proto::{Hints, NewTub, PieceId, Reading};
+use setsort_engine::{BadTub, Knowledge, Recall, Roles, Tub};
+use setsort_proto::{Chore, Hints, NewTub, Orders, PieceId, Reading};
 
 use crate::ledger::{self, Fact, Ledger, Stop};
 
-/// Returns it with the tickets of the pieces still on their way.
-pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, BTreeMap<PieceId, Ticket>), BadTub> {
+/// Returns it with the pieces in the order that it took them.
+pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, Vec<PieceId>), BadTub> {
     let new = |told: &NewTub| Tub::after(&ledger.start.lessons, knowledge.clone(), ledger.layout.clone(), told);
     // A newer catalogue may have dropped what a hint names.
-    let tub =
+    let mut tub =
         new(&ledger.start.tub).or_else(|_| new(&NewTub { hints: Hints::default(), ..ledger.start.tub.clone() }))?;
+    ledger.start.disabled.iter().for_each(|&bucket| tub.do_chore(bucket, Chore::Disable, &mut Orders::default()));
     let mut recall = Recall::new(tub, ledger.fed_in_first_pass() as usize);
-    let (mut recalled, mut tickets, mut roles, mut is_in_pass) = (HashSet::new(), BTreeMap::new(), Roles::new(), true);
+    let (mut tickets, mut fed, mut roles, mut is_in_pass) = (HashMap::new(), Vec::new(), Roles::new(), true);
     let unread = Reading::default();
     let is_revoked = |at: usize| {
         ledger.facts()[at..].iter().find(|fact| matches!(fact, Fact::Revoked | Fact::Confirmed)) == Some(&Fact::Revoked)
@@ -32,6 +30,15 @@ pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, BTree
                         let known = |(set, price): &(String, f32)| Some((knowledge.catalog.find_set(set)?, *price));
                         recall.priced(&Vec::from_iter(prices.iter().filter_map(known)));
                     }
+                    Fact::Judged(set, verdict) => {
+                        knowledge.sought_set(set).into_iter().for_each(|set| recall.judged(set, *verdict))
+                    }
+                    Fact::Corrected(piece, lot) => {
+                        let element = knowledge.catalog.element_of(&lot.part, lot.color);
+                        let element =
+                            element.and_then(|element| knowledge.catalog.find_element(element.part, element.color));
+                        tickets.get(piece).into_iter().for_each(|&ticket| recall.corrected(ticket, element));
+                    }
                     Fact::Roles(changes) => ledger::apply(&mut roles, changes),
                     Fact::Ordered(_) if is_revoked(at) => {}
                     Fact::Ordered(pause) if pause.stop == Stop::ForRoom => recall.made_room(&pause.orders),
@@ -43,11 +50,11 @@ pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, BTree
                 continue;
             }
         };
-        if is_in_pass && recalled.insert(piece) {
+        if is_in_pass && !tickets.contains_key(&piece) {
             let reading = ledger.classified(piece).map_or(&unread, |classified| &classified.reading);
-            let ticket = recall.piece(reading, ledger.bucket_of(piece));
-            tickets.extend(ledger.routes.contains_key(&piece).then_some((piece, ticket)));
+            tickets.insert(piece, recall.piece(reading, ledger.bucket_of(piece), &roles));
+            fed.push(piece);
         }
     }
-    Ok((recall.finish(&roles), tickets))
+    Ok((recall.finish(&roles), fed))
 }

@@ -1,8 +1,11 @@
 //! The `[controller]` section of `setsort.toml`, and the catalogue and prices that it leads to.
 
+mod rules;
+
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
+    net::SocketAddr,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,7 +13,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use setsort_catalog::{Catalog, Listing, PartPrices, Popularity, Prices, SetId, bricklink::Keys, table::TableError};
-use setsort_engine::{Economics, Inference, Knowledge};
+use setsort_engine::{Economics, Inference, Knowledge, Rule};
 use setsort_proto::node::{Settings, recording::Destination};
 
 #[derive(Debug, Default, Deserialize)]
@@ -21,10 +24,13 @@ struct Section {
     popularity: Option<PathBuf>,
     economics: Economics,
     method: Inference,
+    leftovers: Option<Vec<rules::Written>>,
+    page: Option<String>,
     ledger: Option<PathBuf>,
     recordings_mb: Option<u32>,
 }
 
+const USUAL_PAGE: &str = "127.0.0.1:8420";
 const USUAL_RECORDINGS_MB: u32 = 500;
 
 pub fn bricklink_keys(settings: &Settings) -> Result<Option<Keys>> {
@@ -34,6 +40,22 @@ pub fn bricklink_keys(settings: &Settings) -> Result<Option<Keys>> {
 pub fn ledger_path(settings: &Settings) -> Result<PathBuf> {
     let Section { ledger, .. } = settings.section("controller")?;
     ledger.map_or_else(|| Ok(settings.rig_dir()?.join("ledger.sqlite")), |path| Ok(settings.resolve(&path)))
+}
+
+/// `None` if the page is off.
+pub fn page_address(settings: &Settings) -> Result<Option<SocketAddr>> {
+    match settings.section::<Section>("controller")?.page.as_deref().unwrap_or(USUAL_PAGE).trim() {
+        off if ["off", "false"].iter().any(|word| off.eq_ignore_ascii_case(word)) => Ok(None),
+        text => text.replace("localhost", "127.0.0.1").parse().map(Some).ok().with_context(|| {
+            format!("`page` in [controller] is {text:?}; give an IP address and a port, such as \"0.0.0.0:8420\", or \"off\"")
+        }),
+    }
+}
+
+/// `None` if the settings have none, and the usual ones hold.
+pub fn rules(settings: &Settings, catalog: &Catalog) -> Result<Option<Vec<Rule>>> {
+    let Section { leftovers, .. } = settings.section("controller")?;
+    leftovers.map(|rules| rules.into_iter().map(|rule| rule.resolve(settings, catalog)).collect()).transpose()
 }
 
 pub fn recordings(settings: &Settings) -> Result<Option<Destination>> {
@@ -100,12 +122,16 @@ impl CatalogArgs {
         all.into_iter().filter_map(|(flag, path)| Some([flag.as_ref(), path.as_ref()?.as_os_str()])).flatten().collect()
     }
 
+    pub fn open_catalog(&self, settings: &Settings) -> Result<Catalog> {
+        let missing = "no catalogue has been imported; run `setsort catalog fetch` or `setsort catalog import DIR`";
+        Ok(Catalog::open(&self.or_settings(settings)?.catalog.context(missing)?)?)
+    }
+
     pub fn load(&self, settings: &Settings) -> Result<Knowledge> {
         let (files, economics) = (self.or_settings(settings)?, economics(settings)?);
-        let missing = "no catalogue has been imported; run `setsort catalog fetch` or `setsort catalog import DIR`";
-        let mut knowledge =
-            files.knowledge(Catalog::open(files.catalog.as_ref().context(missing)?)?.into(), economics)?;
+        let mut knowledge = files.knowledge(self.open_catalog(settings)?.into(), economics)?;
         knowledge.inference = inference(settings)?;
+        knowledge.set_rules(rules(settings, &knowledge.catalog)?)?;
         Ok(knowledge)
     }
 

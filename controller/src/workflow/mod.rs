@@ -1,27 +1,22 @@
 //! One tub's way through its passes, with the engine and the ledger kept in step.
 
+mod acts;
+mod goods;
+mod resume;
+mod searches;
+mod status;
+
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, HashMap},
     sync::Arc,
 };
 
-use setsort_engine::{BadTub, Job, Knowledge, Lessons, Roles, Ticket, Tub, Unknown, sweeps};
-use setsort_proto::{
-    Bucket, Classified, Landed, Landing, Layout, Orders, Phase, PieceId, Place, PlaceStatus, Purpose, Reading,
-    TubStatus,
-};
+use setsort_engine::{BadTub, Job, Knowledge, Lessons, Roles, Ticket, Tub, Unknown};
+use setsort_proto::{Bucket, Classified, Landed, Landing, Layout, Orders, Phase, PieceId, Place, Reading};
 
-use crate::{
-    ledger::{Fact, Ledger, Pause, Stage, Start, Stop},
-    resume,
-    searches::Searches,
-};
+use self::searches::Searches;
+use crate::ledger::{Fact, Ledger, Pause, Stage, Start, Stop};
 
-const SETS_IN_STATUS: usize = 50;
-const UNUSABLE_IN_STATUS: usize = 50;
-const MOST_SETS_PRICED: usize = 500;
-const MOST_PRICE: f32 = 1e9;
-const LEAST_PROBABILITY_IN_STATUS: f32 = 0.2;
 /// Of the pieces that fell before their readings came, the engine waits for at most this many.
 const MOST_AWAITING_READING: usize = 200;
 
@@ -30,6 +25,10 @@ pub struct Workflow {
     knowledge: Arc<Knowledge>,
     ledger: Ledger,
     tub: Tub,
+    /// The pieces in the order that the engine took them, and the place of each in that order.
+    fed: Vec<PieceId>,
+    numbers: HashMap<PieceId, usize>,
+    /// Of those on their way.
     tickets: BTreeMap<PieceId, Ticket>,
     awaiting_reading: Vec<PieceId>,
     unwritten: Vec<Fact>,
@@ -46,15 +45,37 @@ impl Workflow {
     }
 
     pub fn resume(knowledge: &Arc<Knowledge>, ledger: Ledger) -> Result<Self, BadTub> {
-        let (tub, tickets) = resume::engine(knowledge, &ledger)?;
-        let (awaiting_reading, unwritten, searches) = Default::default();
-        let mut workflow =
-            Self { knowledge: knowledge.clone(), ledger, tub, tickets, awaiting_reading, unwritten, searches };
+        let (tub, fed) = resume::engine(knowledge, &ledger)?;
+        let (numbers, tickets, awaiting_reading, unwritten, searches) = Default::default();
+        let mut workflow = Self {
+            knowledge: knowledge.clone(),
+            ledger,
+            tub,
+            fed,
+            numbers,
+            tickets,
+            awaiting_reading,
+            unwritten,
+            searches,
+        };
+        workflow.number_pieces();
         if workflow.ledger.is_in_pass() {
             workflow.record_roles();
             workflow.stop_if_due();
         }
         Ok(workflow)
+    }
+
+    fn number_pieces(&mut self) {
+        self.numbers = self.fed.iter().copied().zip(0..).collect();
+        let on_their_way =
+            self.ledger.routes.keys().filter_map(|piece| Some((*piece, Ticket(*self.numbers.get(piece)?))));
+        self.tickets = on_their_way.collect();
+    }
+
+    fn note_fed(&mut self, piece: PieceId, ticket: Ticket) {
+        self.fed.push(piece);
+        self.numbers.insert(piece, ticket.0);
     }
 
     pub fn ledger(&self) -> &Ledger {
@@ -69,6 +90,11 @@ impl Workflow {
         let mut lessons = self.ledger.start.lessons.clone();
         self.tub.teach(&mut lessons);
         lessons
+    }
+
+    /// For the next tub.
+    pub fn disabled_buckets(&self) -> Vec<Bucket> {
+        self.ledger.roles.iter().filter(|(_, role)| role.job == Job::Disabled).map(|(&bucket, _)| bucket).collect()
     }
 
     pub fn record(&mut self, fact: Fact) {
@@ -110,6 +136,7 @@ impl Workflow {
         if self.ledger.is_in_pass() {
             let decision = self.tub.route(&classified.reading);
             self.tickets.insert(classified.seen.piece, decision.ticket);
+            self.note_fed(classified.seen.piece, decision.ticket);
             if self.tub.role_of(decision.bucket).as_ref() != self.ledger.roles.get(&decision.bucket) {
                 self.record_roles();
             }
@@ -175,74 +202,24 @@ impl Workflow {
     /// Of a piece that has landed.
     fn tell_engine(&mut self, piece: PieceId) {
         let ticket = self.tickets.remove(&piece).unwrap_or_else(|| {
-            self.tub.route(self.ledger.classified(piece).map_or(&Reading::default(), |known| &known.reading)).ticket
+            let ticket = self
+                .tub
+                .route(self.ledger.classified(piece).map_or(&Reading::default(), |known| &known.reading))
+                .ticket;
+            self.note_fed(piece, ticket);
+            ticket
         });
         self.tub.landed(ticket, self.ledger.bucket_of(piece));
         self.stop_if_due();
     }
 
-    /// The operator has ended the pass, or with `finish` the whole tub.
-    pub fn end_pass(&mut self, finish: bool) {
-        match self.ledger.stage {
-            Stage::Sorting | Stage::Stopping(Stop::ForRoom | Stop::EndOfPass) => {
-                self.record(Fact::Stopped(if finish { Stop::EndOfTub } else { Stop::EndOfPass }));
-            }
-            Stage::AwaitingOperator(_) if finish => self.record(Fact::FinishChosen),
-            _ => {}
-        }
-    }
-
-    pub fn swept(&mut self, found: u32) -> Result<(), String> {
-        let counts = Vec::from_iter(self.ledger.tallies.sweeps.iter().chain([&found]).map(|&count| u64::from(count)));
-        sweeps::check(&counts).map_err(|error| error.to_string())?;
-        self.record(Fact::Swept(found));
-        Ok(())
-    }
-
-    /// Takes back the orders that ended the pass. Others follow, to feed the hold again.
-    pub fn feed_again(&mut self) -> Result<(), String> {
-        let Stage::AwaitingOperator(pause) = &self.ledger.stage else { return Ok(()) };
-        if self.ledger.count(&Place::Bucket(self.ledger.layout.safe)) == 0 {
-            return Err("the hold is empty".to_owned());
-        }
-        self.record_as_roles(pause.roles.iter().cloned().collect());
-        self.record(Fact::Revoked);
-        self.rebuild_engine()
-    }
-
     fn rebuild_engine(&mut self) -> Result<(), String> {
-        (self.tub, self.tickets) = resume::engine(&self.knowledge, &self.ledger).map_err(|error| error.to_string())?;
+        (self.tub, self.fed) = resume::engine(&self.knowledge, &self.ledger).map_err(|error| error.to_string())?;
+        self.number_pieces();
         self.awaiting_reading.clear();
         self.record_roles();
         self.stop_if_due();
         Ok(())
-    }
-
-    /// Fails if it names a set that the catalogue lacks, or an amount that is no price.
-    pub fn reprice(&mut self, prices: &[(String, f32)]) -> Result<(), String> {
-        let identify = |(number, price): &(String, f32)| match self.knowledge.catalog.find_set(number) {
-            Some(set) if (0.0..=MOST_PRICE).contains(price) => Ok((set, *price)),
-            Some(_) => Err(format!("a price must lie between 0 and {MOST_PRICE}")),
-            None => Err(format!("the catalogue has no set {number:?}")),
-        };
-        self.tub.reprice(&prices.iter().map(identify).collect::<Result<Vec<_>, _>>()?);
-        self.record(Fact::Priced(prices.to_vec()));
-        if self.ledger.is_in_pass() {
-            self.record_roles();
-        }
-        Ok(())
-    }
-
-    /// The sets that matter to this tub and have only an estimated price, those with a bucket first.
-    pub fn unpriced_sets(&self) -> Vec<String> {
-        let with_bucket = self.ledger.roles.values().flat_map(|role| &role.aims).map(|aim| aim.set.clone());
-        let likely = self.tub.likely_sets(MOST_SETS_PRICED).into_iter();
-        let likely = likely.filter(|set| set.probability >= LEAST_PROBABILITY_IN_STATUS).map(|set| set.set);
-        let mut named = BTreeSet::new();
-        let sets = with_bucket.chain(likely).filter_map(|number| self.knowledge.catalog.find_set(&number));
-        sets.filter(|&set| named.insert(set) && self.tub.price(set).is_estimate)
-            .map(|set| self.knowledge.catalog.set(set).number.clone())
-            .collect()
     }
 
     /// Call once the last piece has landed after a stop.
@@ -250,15 +227,22 @@ impl Workflow {
         let Stage::Stopping(stop) = self.ledger.stage else { return None };
         self.give_up_on_readings(0);
         let (purposes, roles) = (self.tub.purposes(), Vec::from_iter(self.tub.roles()));
-        let (final_orders, mut orders) = match stop {
+        let (mut final_orders, mut orders) = match stop {
             Stop::FeedAgain => (Some(self.tub.final_orders()), self.tub.feed_again()),
             Stop::ForRoom => (None, self.tub.make_room()),
             Stop::EndOfPass => (Some(self.tub.final_orders()), self.tub.end_pass()),
             Stop::EndOfTub => (None, self.tub.final_orders()),
         };
         orders.hopper_is_bulk &= !self.ledger.is_fed_again;
+        self.ledger.chore.into_iter().for_each(|(bucket, chore)| self.tub.do_chore(bucket, chore, &mut orders));
+        for pack in final_orders.iter_mut().chain([&mut orders]).flat_map(|orders| &mut orders.pack) {
+            pack.sheet.may_hold_unlisted = pack.from.iter().any(|place| self.ledger.doubtful_places.contains(place));
+        }
         self.record_roles();
         self.record(Fact::Ordered(Box::new(Pause { stop, orders: orders.clone(), final_orders, purposes, roles })));
+        if stop == Stop::ForRoom && orders == Orders::default() {
+            self.record(Fact::Confirmed);
+        }
         Some(orders)
     }
 
@@ -280,42 +264,5 @@ impl Workflow {
         self.record(Fact::LayoutChanged(Box::new(layout.clone())));
         self.tub.set_travel(layout.travel.clone());
         if is_recalibration { Ok(()) } else { self.rebuild_engine() }
-    }
-
-    pub fn status(&self) -> TubStatus {
-        let (orders, purposes) = match &self.ledger.stage {
-            Stage::AwaitingOperator(pause) => (Some(pause.orders.clone()), pause.purposes.clone()),
-            Stage::Finished => {
-                (None, self.ledger.filled_places().map(|place| (place.clone(), Purpose::Bulk)).collect())
-            }
-            _ => (None, self.tub.purposes()),
-        };
-        let describe = |(place, purpose)| PlaceStatus { pieces: self.ledger.count(&place), place, purpose };
-        let mut likely_sets = self.tub.likely_sets(SETS_IN_STATUS);
-        likely_sets.retain(|set| set.probability >= LEAST_PROBABILITY_IN_STATUS);
-        let places = Vec::from_iter(purposes.into_iter().map(describe));
-        TubStatus {
-            searches: self.searches.of(&self.ledger, &self.knowledge.economics, &places, self.tub.size()),
-            phase: self.phase(),
-            pass: self.ledger.pass(),
-            fed_this_pass: self.ledger.fed_this_pass(),
-            feeds: self.ledger.feeds(),
-            in_doubt: self.ledger.in_doubt,
-            places,
-            likely_sets,
-            orders,
-            packed: self.ledger.packed.clone(),
-            tub_size: self.tub.size(),
-            habits: self.tub.habits(),
-            doubtful_places: self.ledger.doubtful_places.iter().cloned().collect(),
-            lost_power: self.ledger.lost_power,
-            unusable: self
-                .tub
-                .unusable()
-                .into_iter()
-                .take(UNUSABLE_IN_STATUS)
-                .map(|(why, n)| (why.to_string(), n))
-                .collect(),
-        }
     }
 }

@@ -1,0 +1,34 @@
+//! How the sets' probabilities moved during the first pass.
+
+use setsort_catalog::SetId;
+
+use super::Belief;
+
+/// They are noted whenever the pieces have grown by this share, and this many.
+const GROWTH: (f32, usize) = (0.03, 4);
+const LEAST_NOTED: f32 = 0.02;
+
+/// The pieces fed, and then each set with its probability, in order of set.
+pub(super) type Trends = Vec<(u32, Vec<(SetId, f32)>)>;
+
+impl Belief {
+    pub(super) fn note_trends(&mut self) {
+        let (fed, last) = (self.evidence.fed(), self.trends.last().map_or(0, |(fed, _)| *fed as usize));
+        if fed >= last + GROWTH.1 + (GROWTH.0 * last as f32) as usize {
+            let cases = self.suspects.values().flat_map(|suspect| &suspect.alternatives);
+            let mut sets =
+                Vec::from_iter(cases.map(|case| (case.set, case.present())).filter(|set| set.1 >= LEAST_NOTED));
+            sets.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+            sets.dedup_by_key(|set| set.0);
+            self.trends.push((fed as u32, sets));
+        }
+    }
+
+    /// Pieces fed, each with the probability then. It ends at `now`.
+    pub fn trend(&self, set: SetId, now: f32) -> Vec<(u32, f32)> {
+        let then = |(fed, sets): &(u32, Vec<(SetId, f32)>)| {
+            (*fed, sets.binary_search_by_key(&set, |set| set.0).map_or(0.0, |at| sets[at].1))
+        };
+        self.trends.iter().map(then).chain([(self.evidence.fed() as u32, now)]).collect()
+    }
+}

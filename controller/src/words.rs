@@ -1,0 +1,149 @@
+//! What the page and the terminal both say.
+
+use std::fmt::Display;
+
+use setsort_proto::{Left, Orders, Phase, Purpose, Search, Searched, SetProgress, Sheet, TubStatus};
+
+use crate::ledger::Summary;
+
+pub const ESTIMATE_NOTE: &str = "~ rests on an estimated price";
+
+/// Rounds down, so that only a complete set shows as 100%.
+pub fn percent(share: f32) -> String {
+    format!("{}%", (100.0 * share + 1e-3).floor())
+}
+
+/// An amount that rests on an estimated price is marked with `~`.
+pub fn money(amount: f32, is_estimate: bool) -> String {
+    format!("{}{amount:.2}", if is_estimate { "~" } else { "" })
+}
+
+pub fn count(number: impl Display, noun: &str) -> String {
+    match number.to_string() {
+        one if one == "1" => format!("1 {noun}"),
+        number => format!("{number} {noun}{}", if noun.ends_with('s') { "es" } else { "s" }),
+    }
+}
+
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn capital(text: impl Display) -> String {
+    let text = text.to_string();
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+pub fn duration(minutes: f32) -> String {
+    match minutes.round() as u32 {
+        0 => "under 1 min".to_owned(),
+        minutes @ ..60 => format!("{minutes} min"),
+        minutes => format!("{} h {} min", minutes / 60, minutes % 60),
+    }
+}
+
+pub fn time_left(status: &TubStatus) -> Option<String> {
+    (status.pieces_per_minute > 0.0).then(|| duration(status.to_come as f32 / status.pieces_per_minute))
+}
+
+pub fn title(set: &SetProgress) -> String {
+    format!("{} {}{}", set.set, set.name, if set.from_loose_pieces { " (made from loose pieces)" } else { "" })
+}
+
+pub fn purpose(purpose: &Purpose) -> String {
+    match purpose {
+        Purpose::Free => "free".to_owned(),
+        Purpose::Bulk => "bulk".to_owned(),
+        Purpose::Hold => "hold".to_owned(),
+        Purpose::Singles => "single sale".to_owned(),
+        Purpose::Disabled => "disabled".to_owned(),
+        Purpose::Set(set) => title(set),
+        Purpose::Leftovers { rule, progress: None } => rule.clone(),
+        Purpose::Leftovers { rule, progress: Some((found, wanted)) } => format!("{rule}: {found} of {wanted}"),
+    }
+}
+
+pub fn completeness(sheet: &Sheet) -> String {
+    let of = |(found, needs): (u32, u32)| {
+        format!("{} ({found} of {needs})", percent(if needs == 0 { 1.0 } else { found as f32 / needs as f32 }))
+    };
+    match sheet.with_figures.1 == sheet.without_figures.1 {
+        true => format!("{} complete. It has no minifigures.", of(sheet.with_figures)),
+        false => {
+            format!("{} complete with minifigures, {} without.", of(sheet.with_figures), of(sheet.without_figures))
+        }
+    }
+}
+
+/// In the order to carry them out. Those that pack come first, one for each pack.
+pub fn steps(orders: &Orders, phase: Phase) -> Vec<String> {
+    let mut steps = Vec::from_iter(orders.pack.iter().map(|pack| {
+        let (complete, gain) = (percent(pack.set.completeness), money(pack.set.gain, pack.set.price_is_estimate));
+        format!("Pack {} as {}: {complete} complete, gain {gain}.", list(&pack.from), title(&pack.set))
+    }));
+    steps.extend(
+        (!orders.singles.is_empty()).then(|| format!("Set {} aside, to sell piece by piece.", list(&orders.singles))),
+    );
+    steps.extend(
+        orders
+            .leftovers
+            .iter()
+            .map(|leftover| format!("Empty {} into a bag marked \"{}\".", leftover.place, leftover.rule)),
+    );
+    let bulk = Vec::from_iter(
+        orders.bulk.iter().filter(|place| orders.leftovers.iter().all(|leftover| leftover.place != **place)),
+    );
+    steps.extend((!bulk.is_empty()).then(|| format!("Empty {} into bulk.", list(bulk))));
+    steps.extend(orders.hopper_is_bulk.then(|| "Empty the hopper into bulk: nothing more in it is wanted.".to_owned()));
+    steps.extend(
+        orders.shelve.iter().map(|shelve| format!("Empty {} into box {}, and shelve it.", shelve.bucket, shelve.label)),
+    );
+    steps.extend(match &orders.feed[..] {
+        [] => (phase != Phase::MakingRoom).then(|| "Empty all other buckets and boxes into bulk.".to_owned()),
+        places => Some(format!("Pour {} into the hopper.", list(places))),
+    });
+    steps
+}
+
+pub fn search(Search { of, counts, left, is_worth_another }: &Search) -> String {
+    let (what, again) = match of {
+        Searched::Machine => ("Sweeping the machine found", "Sweep again."),
+        Searched::Hold => ("For the sets in the buckets, feeding again found", "Feeding the hold again would pay."),
+    };
+    let left = left.map(|Left { mean, low, high, next, .. }| {
+        format!(" About {mean:.1} may still be there ({low} to {high}), and another try should find {next:.1}.")
+    });
+    let verdict = if *is_worth_another { again } else { "Another try would not pay." };
+    format!("{what} {}.{} {verdict}", list(counts), left.unwrap_or_default())
+}
+
+/// What the ledger cannot vouch for.
+pub fn doubts(status: &TubStatus) -> Vec<String> {
+    let has_doubtful = !status.doubtful_places.is_empty() && status.phase != Phase::Finished;
+    let doubts = [
+        (status.in_doubt > 0).then(|| format!("{} cannot be accounted for.", count(status.in_doubt, "piece"))),
+        status.lost_power.then(|| {
+            "The power failed during this tub. If the disk was stalled then, any bucket may hold unlisted pieces."
+                .to_owned()
+        }),
+        has_doubtful.then(|| {
+            format!("In doubt, since they may hold pieces that are not listed: {}.", list(&status.doubtful_places))
+        }),
+    ];
+    doubts.into_iter().flatten().collect()
+}
+
+pub fn errors(summary: &Summary) -> String {
+    let faults: u32 = summary.faults.iter().map(|(_, times)| times).sum();
+    let counts = [
+        (summary.in_doubt, "in doubt"),
+        (summary.unnamed, "not named"),
+        (summary.misrouted, "fell elsewhere"),
+        (summary.corrected, "corrected"),
+    ];
+    let errors = counts.into_iter().filter(|(pieces, _)| *pieces > 0).map(|(pieces, what)| format!("{pieces} {what}"));
+    Some(list(errors.chain((faults > 0).then(|| count(faults, "fault")))))
+        .filter(|errors| !errors.is_empty())
+        .unwrap_or("none".to_owned())
+}
