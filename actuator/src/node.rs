@@ -9,6 +9,7 @@ use setsort_proto::{
         Settings, Stash, Who,
         process::{self, NodeArgs},
         recording::{Destination, Pen, Recorder},
+        system::Watchdog,
     },
 };
 use tokio::time::{self, Instant};
@@ -54,7 +55,9 @@ pub fn run(args: Args) -> Result<()> {
         let (mut actuator, mut outcome) = (Actuator::new(run, rig, memory), Ok(()));
         let mut session = settings.connect(Who::Node(Node::Actuator), run, &Actuator::TOPICS)?;
         let (mut stop, mut is_stopping) = (std::pin::pin!(args.node.stop_requested()?), false);
+        let mut watchdog = Watchdog::start();
         while !actuator.has_stopped(clock.now()) {
+            watchdog.feed();
             let event = tokio::select! {
                 // What has arrived comes before a timeout, in case this process was the slow one.
                 biased;

@@ -6,8 +6,11 @@ pub mod broker;
 mod catalog;
 mod chute;
 mod demo;
+mod doctor;
+mod init;
 mod page;
 mod picture;
+mod processes;
 mod recording;
 mod sample;
 mod selling;
@@ -15,12 +18,17 @@ mod settings_file;
 mod status;
 mod text;
 mod tub;
+mod up;
 mod vision;
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use setsort_controller::{
     ledger::store,
     settings::{self, CatalogArgs},
@@ -39,6 +47,9 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 enum Command {
     Demo(demo::Args),
+    Init(init::Args),
+    Up(up::Args),
+    Doctor(doctor::Args),
     /// Get and inspect the catalogue of sets
     #[command(subcommand)]
     Catalog(catalog::Command),
@@ -95,6 +106,10 @@ enum Command {
     VisionBridge(setsort_vision_bridge::Args),
     Controller(setsort_controller::Args),
     Actuator(setsort_actuator::Args),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        shell: clap_complete::Shell,
+    },
     #[command(hide = true)]
     Broker {
         port: u16,
@@ -105,6 +120,14 @@ impl Cli {
     pub fn run(self) -> Result<()> {
         match self.command {
             Command::Demo(args) => demo::run(args),
+            Command::Init(args) => init::run(&args),
+            Command::Up(args) => up::run(args),
+            Command::Doctor(args) => doctor::run(&args),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "setsort", &mut script);
+                Ok(io::stdout().write_all(&script)?)
+            }
             Command::Catalog(command) => command.run(),
             Command::Bench(command) => command.run(),
             Command::Tub(command) => command.run(),

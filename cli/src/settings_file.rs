@@ -6,13 +6,18 @@ use anyhow::{Context, Result};
 use toml_edit::{DocumentMut, Item, Table, Value};
 
 /// `key` is the path of tables to it, and then its name. The file is made if there is none.
-pub fn set(file: &Path, key: &[&str], mut value: Value) -> Result<()> {
+pub fn set(file: &Path, key: &[&str], value: Value) -> Result<()> {
     fs::File::options()
         .append(true)
         .create(true)
         .open(file)
         .with_context(|| format!("cannot write {}", file.display()))?;
     let mut document: DocumentMut = fs::read_to_string(file)?.parse()?;
+    put(&mut document, key, value)?;
+    replace(file, &document.to_string())
+}
+
+pub fn put(document: &mut DocumentMut, key: &[&str], mut value: Value) -> Result<()> {
     let mut item = document.as_item_mut();
     for name in key {
         let mut table = Table::new();
@@ -21,7 +26,7 @@ pub fn set(file: &Path, key: &[&str], mut value: Value) -> Result<()> {
     }
     item.as_value().into_iter().for_each(|old| *value.decor_mut() = old.decor().clone());
     *item = Item::Value(value);
-    replace(file, &document.to_string())
+    Ok(())
 }
 
 pub fn replace(file: &Path, text: &str) -> Result<()> {

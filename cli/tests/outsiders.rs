@@ -1,4 +1,4 @@
-//! With programs that `cargo test` cannot count on. `.ci/run` installs them and runs all but the last.
+//! With programs that `cargo test` cannot count on. `.ci/run` installs them and runs all but the one with a partition.
 
 mod common;
 
@@ -145,4 +145,51 @@ fn nodes_on_hosts_of_their_own_survive_a_partition() {
     }
     shop.finish_pass(6);
     println!("{}", stdout(&shop.run(&["status"])));
+}
+
+#[test]
+#[ignore = "needs Mosquitto and OpenSSL"]
+fn the_recipe_for_several_computers_gives_each_node_its_own_topics_alone() {
+    let ports =
+        [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|free| free.local_addr().unwrap().port());
+    let blueprint = Blueprint::instant(BoardKind::Native, 10);
+    let mut shop = Shop::furnish(Some(format!("mqtts://127.0.0.1:{}", ports[1])), blueprint);
+    let ([plain, secure], deploy) = (ports, concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/mosquitto"));
+    shell(
+        &shop,
+        &format!(
+            "chmod 755 .; '{deploy}/share-broker' 127.0.0.1 broker
+             cat '{deploy}/setsort.conf' broker/network.conf | sed 's/r 1883 /r {plain} /; s/r 8883$/r {secure} 127.0.0.1/' > mosquitto.conf"
+        ),
+    );
+    shop.spawn("mosquitto", Command::new("mosquitto").args(["-c", "mosquitto.conf"]).current_dir(shop.home.path()));
+    eventually("Mosquitto runs", || shop.log("mosquitto").contains("running"));
+    let folder = shop.path("broker");
+    let login = |user: &str| {
+        let lines = fs::read_to_string(folder.join(format!("{user}.env"))).unwrap();
+        Vec::from_iter(
+            lines
+                .lines()
+                .filter_map(|line| line.split_once('='))
+                .map(|(name, value)| (name.to_owned(), value.to_owned())),
+        )
+    };
+    shop.configure(
+        blueprint,
+        &format!("ca_file = 'broker/ca.pem'\nusername = 'operator'\npassword = '{}'", login("operator")[1].1),
+    );
+    for node in NODES {
+        shop.spawn(node, shop.command(&[node]).envs(login(node)));
+    }
+    shop.await_nodes();
+    assert!(
+        failure(&shop.command(&["stop"]).envs(login("vision-bridge")).output().unwrap()).contains("does not answer")
+    );
+    let origin = shop.origin();
+    assert_eq!(
+        common::http::request(&format!("{origin}/act"), &[("Origin", &origin)], Some("act=start&moment=0")).status,
+        303
+    );
+    shop.finish_pass(0);
+    assert!(String::from_utf8_lossy(&shop.run(&["doctor"]).stdout).contains("passes a message on"));
 }

@@ -55,6 +55,7 @@ fn recorded(shop: &mut Shop, topic: &str) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs ffmpeg"]
 fn a_video_is_counted_and_timed_whatever_the_classifier_does() {
     let url = mock(|number| match number {
         0 => (200, json!({ "items": [] })),

@@ -41,14 +41,13 @@ const parse = async (response) => new DOMParser().parseFromString(await response
 async function refresh() {
   const actsBefore = acts;
   try {
-    // A page that is not live needs only the frame, which the history has cheaply.
-    const address = document.querySelector("main[data-live]") ? location.href : "/history?from=0";
-    const response = await fetch(address, { signal: AbortSignal.timeout(OFFLINE_AFTER_MILLIS) });
+    const isLive = document.querySelector("main[data-live]");
+    const response = await fetch(isLive ? location.href : "/frame", { signal: AbortSignal.timeout(OFFLINE_AFTER_MILLIS) });
     const fresh = await parse(response);
     document.getElementById("offline").hidden = response.ok;
     if (!response.ok || isTouched || acts !== actsBefore) return;
     fresh.querySelectorAll("img").forEach((picture) => unreachablePictures.has(picture.getAttribute("src")) && picture.remove());
-    document.querySelectorAll("[data-live]").forEach((shown) => patch(shown, fresh.getElementById(shown.id)));
+    document.querySelectorAll(isLive ? "[data-live]" : "#troubles").forEach((shown) => patch(shown, fresh.getElementById(shown.id)));
     document.title = fresh.title;
   } catch {
     document.getElementById("offline").hidden = false;

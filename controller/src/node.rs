@@ -12,6 +12,7 @@ use setsort_proto::{
         Who,
         process::{self, NodeArgs},
         recording::{Direction, Pen, Recorder, local},
+        system::Watchdog,
     },
 };
 use tokio::sync::mpsc;
@@ -67,7 +68,9 @@ pub fn run(args: Args) -> Result<()> {
         // No patience may run out before it is known whether the broker is there.
         let mut has_heard = false;
         let (mut quote_ticks, mut id) = (process::ticks(QUOTE_EVERY), CommandId { sender: run, serial: 0 });
+        let mut watchdog = Watchdog::start();
         let outcome = loop {
+            watchdog.feed();
             let event = tokio::select! {
                 incoming = session.next() => match incoming {
                     Ok(incoming) => Event::Broker(incoming),

@@ -6,14 +6,15 @@ use anyhow::{Result, ensure};
 use setsort_proto::{
     Classified, Node,
     node::{
-        RigArgs, Session, Stash, Who,
-        process::{self, Clock},
+        Session, Stash, Who,
+        process::{self, Clock, NodeArgs},
+        system::Watchdog,
     },
 };
 
 use crate::{
     Bridge, Event,
-    settings::Section,
+    settings::{Section, Source},
     source::{self, Events, Starter},
 };
 
@@ -34,12 +35,11 @@ const LAST_PATIENCE: Duration = Duration::from_secs(5);
 #[command(version, verbatim_doc_comment)]
 pub struct Args {
     #[command(flatten)]
-    rig: RigArgs,
+    node: NodeArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let settings = args.rig.load()?;
-    process::start_logging(&settings.log)?;
+    let settings = args.node.start()?;
     let (section, clock) = (Section::load(&settings)?, Clock::start());
     let (starter, events) = source::prepare(&settings, &section, clock)?;
     let (stash, left_over) = Stash::open(settings.rig_dir()?.join("vision-bridge.json"))?;
@@ -51,7 +51,12 @@ pub fn run(args: Args) -> Result<()> {
             bridge.step(clock.now(), Event::Fault(Some("its source is still starting".to_owned())));
         }
         let mut session = settings.connect(Who::Node(Node::VisionBridge), run, &Bridge::TOPICS)?;
-        let outcome = serve(&mut bridge, &mut session, &stash, clock, (starter, events)).await;
+        let stop = process::stop_requested(args.node.stop_with_stdin && section.source != Source::Stdin)?;
+        let outcome = tokio::select! {
+            biased;
+            () = stop => Ok(false),
+            outcome = serve(&mut bridge, &mut session, &stash, clock, (starter, events)) => outcome.map(|()| true),
+        };
         session.close().await;
         stash.close(bridge.outbox().facts());
         let (has_input_ended, unconfirmed) = (outcome?, bridge.outbox().len());
@@ -64,26 +69,26 @@ pub fn run(args: Args) -> Result<()> {
     })
 }
 
-/// Returns whether it ends because the input has.
+/// Returns once the input has ended.
 async fn serve(
     bridge: &mut Bridge,
     session: &mut Session,
     stash: &Stash<Vec<Classified>>,
     clock: Clock,
     (starter, mut events): (Starter, Events),
-) -> Result<bool> {
-    let (mut stop, mut ticks) = (std::pin::pin!(process::stop_signal()?), process::ticks(TICK));
+) -> Result<()> {
+    let (mut watchdog, mut ticks) = (Watchdog::start(), process::ticks(TICK));
     // Input is left unread until this is known to be the rig's only bridge, or the broker to be away.
     let (mut starter, mut connected_at) = (Some(starter), None);
     // After the input's end: the pieces unconfirmed, and since when.
     let mut closing: Option<(usize, Instant)> = None;
     while closing.is_none_or(|(unconfirmed, since)| unconfirmed > 0 && since.elapsed() < LAST_PATIENCE) {
+        watchdog.feed();
         let may_start = connected_at.is_some_and(|at: Instant| bridge.has_rig_time() || at.elapsed() >= CLOCK_WITHIN);
         starter.take_if(|_| may_start).into_iter().for_each(|start| start());
         let wants_input = closing.is_none() && !bridge.outbox().is_full();
         let event = tokio::select! {
             biased;
-            () = &mut stop => return Ok(false),
             _ = ticks.tick() => Event::Tick,
             incoming = session.next() => {
                 connected_at.get_or_insert_with(Instant::now);
@@ -104,5 +109,5 @@ async fn serve(
             *closing = (bridge.outbox().len(), Instant::now());
         }
     }
-    Ok(true)
+    Ok(())
 }

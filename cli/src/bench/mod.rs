@@ -4,6 +4,7 @@ mod calibration;
 mod faults;
 mod inputs;
 mod latency;
+mod pages;
 mod piles;
 mod plot;
 mod prices;
@@ -56,6 +57,7 @@ pub enum Command {
         args: Args,
     },
     Latency(latency::Args),
+    Pages(pages::Args),
     Faults(faults::Args),
     Vision(vision::Args),
     /// The time to choose a bucket and to refine, through one very large lot
@@ -116,6 +118,7 @@ impl Command {
             Self::Travel(args) => args.print(&travel::run(&args.prepare()?)?),
             Self::Piles { sets, methods, args } => args.print(&piles::run(&args.prepare()?, sets.into(), &methods)?),
             Self::Latency(args) => latency::run(&args),
+            Self::Pages(args) => pages::run(&args),
             Self::Faults(args) => faults::run(&args),
             Self::Vision(args) => vision::run(&args),
             Self::Speed { pieces, args } => args.print(&speed::run(&args.prepare()?, pieces)?),

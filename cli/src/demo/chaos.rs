@@ -9,7 +9,7 @@ use setsort_proto::{Interlock, Node, node::Operator};
 use setsort_sim::PtyRig;
 use tokio::time::sleep;
 
-use super::processes::{BrokerProcess, Nodes};
+use crate::processes::{BrokerProcess, Nodes};
 
 const JAM_NOTICED_WITHIN: Duration = Duration::from_secs(60);
 const LONGEST_ABSENCE_MILLIS: u64 = 200;
@@ -38,7 +38,7 @@ pub async fn wreak(kills: u32, seed: u64, rig: &PtyRig, nodes: &mut Nodes, broke
                 sleep(Duration::from_millis(1)).await;
             }
         }
-        if let Some(node) = nodes.any_that_exited() {
+        if let Some((node, _)) = nodes.take_exited() {
             bail!("the {node} stopped unexpectedly");
         }
         let absence = sleep(Duration::from_millis(random.random_range(0..LONGEST_ABSENCE_MILLIS)));

@@ -1,7 +1,6 @@
 //! `setsort demo`
 
 mod chaos;
-mod processes;
 mod report;
 pub mod shift;
 pub mod stage;

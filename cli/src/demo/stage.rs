@@ -16,7 +16,7 @@ use setsort_proto::{
 };
 use setsort_sim::{Blueprint, Faults, PtyRig, Recipe, TrueTub, Workshop};
 
-use super::processes::{BrokerProcess, Nodes};
+use crate::processes::{BrokerProcess, Nodes};
 use crate::sample::Sample;
 
 const NODES_WITHIN: Duration = Duration::from_secs(60);
@@ -86,8 +86,9 @@ impl Stage {
             format!("{shared}\ncontroller.page = \"{}\"", plan.page.map_or("off".to_owned(), |page| page.to_string()));
         std::fs::write(&config, format!("{shared}\n[actuator]\nport = {port}\n{}", plan.blueprint))?;
 
-        let (catalog, actuator_recordings) = (supplier.files.clone(), plan.records_actuator.then(Vec::new));
-        let mut nodes = Nodes { config, catalog, camera, broker, actuator_recordings, children: Default::default() };
+        let mut nodes = Nodes::new(config, supplier.files.clone(), broker);
+        (nodes.camera, nodes.ignores_overrides) = (Some(camera), true);
+        nodes.actuator_recordings = plan.records_actuator.then(Vec::new);
         Node::ALL.into_iter().try_for_each(|node| nodes.start(node))?;
         let controller_recordings = folder.join("rigs").join(name.to_string()).join("recordings");
         Ok(Self { rig, operator, nodes, own_broker, controller_recordings })
@@ -114,7 +115,7 @@ impl Stage {
 /// Returns only if a node ends.
 pub async fn watch(nodes: &mut Nodes) -> anyhow::Error {
     loop {
-        if let Some(node) = nodes.any_that_exited() {
+        if let Some((node, _)) = nodes.take_exited() {
             return anyhow!("the {node} stopped unexpectedly");
         }
         tokio::time::sleep(Duration::from_millis(100)).await;

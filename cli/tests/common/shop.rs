@@ -115,7 +115,11 @@ impl Shop {
     }
 
     pub fn spawn(&mut self, name: &str, command: &mut Command) {
-        let input = if name == "vision-bridge" { self.lines.try_clone().unwrap().into() } else { Stdio::null() };
+        let input = if ["vision-bridge", "up"].contains(&name) {
+            self.lines.try_clone().unwrap().into()
+        } else {
+            Stdio::null()
+        };
         let log = File::options().append(true).create(true).open(self.path(name)).unwrap();
         self.processes.insert(name.to_owned(), command.stdin(input).stdout(Stdio::null()).stderr(log).spawn().unwrap());
     }

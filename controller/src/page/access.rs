@@ -16,7 +16,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use nix::net::if_::InterfaceFlags;
-use setsort_proto::node::Settings;
+use setsort_proto::node::{Settings, system};
 use subtle::ConstantTimeEq;
 
 use super::Shared;
@@ -114,9 +114,12 @@ pub async fn guard(State(site): Shared, request: Request, next: Next) -> Respons
 fn write_privately(folder: &Path, name: &str, text: &str) -> Result<()> {
     let write = || {
         fs::create_dir_all(folder)?;
-        let is_shared = fs::metadata(folder)?.permissions().mode() & nix::sys::stat::Mode::S_ISGID.bits() != 0;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.as_file().set_permissions(fs::Permissions::from_mode(if is_shared { 0o640 } else { 0o600 }))?;
+        file.as_file().set_permissions(fs::Permissions::from_mode(if system::is_shared(folder) {
+            0o640
+        } else {
+            0o600
+        }))?;
         file.write_all(text.as_bytes())?;
         file.persist(folder.join(name)).map(drop).map_err(io::Error::from)
     };

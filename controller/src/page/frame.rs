@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use askama::Template;
 use axum::{
+    extract::State,
     http::StatusCode,
     response::{Html, IntoResponse, Response},
 };
@@ -12,7 +13,7 @@ use setsort_proto::{
     node::{NodeState, Roster},
 };
 
-use super::Site;
+use super::{Shared, Site};
 use crate::{Controller, words};
 
 const LAST_PIECES: u16 = 12;
@@ -141,6 +142,17 @@ impl IntoResponse for Failure {
 
 pub fn render(page: &impl Template) -> Reply {
     Ok(Html(page.render()?))
+}
+
+#[derive(Template)]
+#[template(path = "base.html")]
+struct Bare {
+    frame: Frame,
+}
+
+/// All that a page that is not live needs to stay up to date.
+pub async fn show(State(site): Shared) -> Reply {
+    render(&Bare { frame: site.frame("").await })
 }
 
 pub async fn not_found() -> Failure {

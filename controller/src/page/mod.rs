@@ -99,6 +99,7 @@ pub(crate) fn serve(settings: &Settings, knowledge: Arc<Knowledge>) -> Result<mp
         .route("/tubs/{tub}", get(tubs::show))
         .route("/tubs/{tub}/sheets", get(tubs::sheets))
         .route("/tubs/{tub}/export", get(tubs::export))
+        .route("/frame", get(frame::show))
         .route("/act", post(acts::act))
         .route("/page.css", asset("text/css", STYLE))
         .route("/page.js", asset("text/javascript", SCRIPT))

@@ -35,7 +35,7 @@ impl Searches {
             (Searched::Machine, &ledger.tallies.sweeps[..], of_any_piece, economics.cost_per_sweep),
             (
                 Searched::Hold,
-                if has_ended && held > 0.0 { &ledger.tallies.finds } else { &[] },
+                if has_ended && held > 0.0 && ledger.tallies.finds.len() > 1 { &ledger.tallies.finds } else { &[] },
                 value / pieces.max(1.0),
                 to_feed_hold,
             ),

@@ -14,6 +14,7 @@ mod roster;
 mod session;
 mod settings;
 mod stash;
+pub mod system;
 
 pub use broker::{Broker, BrokerAddress, Secret};
 pub use membership::{DEATH_NOTICED_WITHIN, Incoming, Malformed, Who, stranger};

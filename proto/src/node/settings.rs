@@ -11,7 +11,7 @@ use serde::{
 };
 use tracing::level_filters::LevelFilter;
 
-use super::{Broker, Session, Who};
+use super::{Broker, Session, Who, system};
 use crate::{RigName, RunId, Topic};
 
 const DEFAULT_FILE: &str = "setsort.toml";
@@ -19,17 +19,30 @@ const FILE_VARIABLE: &str = "SETSORT_CONFIG";
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct RigArgs {
-    /// The rig's settings [default: setsort.toml, if there is one here]
+    /// The rig's settings [default: setsort.toml here, or else the installed rig's in /etc/setsort]
     #[arg(long, value_name = "FILE", env = FILE_VARIABLE)]
     pub config: Option<PathBuf>,
 }
 
 impl RigArgs {
     pub fn load(&self) -> Result<Settings> {
-        Settings::load(
-            self.config.as_deref(),
+        let falls_back = self.config.is_none() && !Path::new(DEFAULT_FILE).exists();
+        if falls_back && system::is_shut_out() {
+            eprintln!(
+                "Note: {}. Until then, setsort goes by settings and a catalogue of your own.",
+                system::JOIN_GROUP
+            );
+        }
+        let installed = Some(Path::new(system::SETTINGS))
+            .filter(|file| falls_back && system::is_packaged() && file.exists() && !system::is_shut_out());
+        let settings = Settings::load(
+            self.config.as_deref().or(installed),
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?))),
-        )
+        )?;
+        if settings.data_dir().is_ok_and(|folder| system::is_shared(&folder)) {
+            system::share_new_files();
+        }
+        Ok(settings)
     }
 }
 
@@ -133,8 +146,19 @@ impl Settings {
     pub fn data_dir(&self) -> Result<PathBuf> {
         Ok(match &self.data_dir {
             Some(folder) => self.resolve(folder),
+            None if self.is_installed_rig() => system::DATA_DIR.into(),
             None => etcetera::choose_base_strategy().context("set `data_dir`")?.data_dir().join("setsort"),
         })
+    }
+
+    /// Also before it has any settings, so that a catalogue fetched early is not in the wrong place.
+    fn is_installed_rig(&self) -> bool {
+        match self.file.canonicalize() {
+            Ok(file) => file == Path::new(system::SETTINGS),
+            Err(_) => {
+                system::is_packaged() && nix::unistd::access(system::DATA_DIR, nix::unistd::AccessFlags::W_OK).is_ok()
+            }
+        }
     }
 
     /// Where this rig's nodes keep what must outlast them.

@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     io::PipeReader,
     path::{Path, PathBuf},
-    process::Stdio,
+    process::{ExitStatus, Stdio},
     time::Duration,
 };
 
@@ -49,23 +49,44 @@ impl BrokerProcess {
 pub struct Nodes {
     pub config: PathBuf,
     pub catalog: CatalogArgs,
-    pub camera: PipeReader,
+    /// For a bridge that reads its standard input.
+    pub camera: Option<PipeReader>,
+    /// The user's overrides could point a demo at a real rig.
+    pub ignores_overrides: bool,
     /// The password reaches them through their environment, not through a file.
     pub broker: Broker,
     /// If there is a list, each run of the actuator records to a file that is added to it.
     pub actuator_recordings: Option<Vec<PathBuf>>,
-    pub children: BTreeMap<Node, Child>,
+    children: BTreeMap<Node, Child>,
 }
 
 impl Nodes {
+    pub fn new(config: PathBuf, catalog: CatalogArgs, broker: Broker) -> Self {
+        Self {
+            config,
+            catalog,
+            broker,
+            camera: None,
+            ignores_overrides: false,
+            actuator_recordings: None,
+            children: BTreeMap::new(),
+        }
+    }
+
     pub fn start(&mut self, node: Node) -> Result<()> {
         let mut command = command(&node.to_string())?;
-        command.arg("--config").arg(&self.config).stdout(Stdio::null());
-        match node {
-            Node::VisionBridge => command.stdin(self.camera.try_clone()?),
-            Node::Controller => command.arg("--stop-with-stdin").args(self.catalog.to_arguments()),
-            Node::Actuator => command.arg("--stop-with-stdin"),
+        command.arg("--stop-with-stdin").arg("--config").arg(&self.config).stdout(Stdio::null());
+        match (node, &self.camera) {
+            (Node::VisionBridge, Some(camera)) => command.stdin(camera.try_clone()?),
+            (Node::Controller, _) => command.args(self.catalog.to_arguments()),
+            _ => &mut command,
         };
+        let is_override =
+            |name: &std::ffi::OsString| name.to_ascii_uppercase().as_encoded_bytes().starts_with(b"SETSORT_");
+        for name in std::env::vars_os().map(|(name, _)| name).filter(|name| self.ignores_overrides && is_override(name))
+        {
+            command.env_remove(name);
+        }
         if let Some(files) = self.actuator_recordings.as_mut().filter(|_| node == Node::Actuator) {
             files.push(self.config.with_file_name(format!("actuator-{}.mcap", files.len())));
             command.arg("--record").args(files.last());
@@ -84,9 +105,10 @@ impl Nodes {
         Ok(self.children.remove(&node).context("it is not running")?.kill().await?)
     }
 
-    pub fn any_that_exited(&mut self) -> Option<Node> {
+    pub fn take_exited(&mut self) -> Option<(Node, ExitStatus)> {
         // Not `wait`, which would close the child's input.
-        self.children.iter_mut().find_map(|(node, child)| child.try_wait().ok()?.map(|_| *node))
+        let exited = self.children.iter_mut().find_map(|(&node, child)| Some((node, child.try_wait().ok()??)));
+        exited.inspect(|(node, _)| drop(self.children.remove(node)))
     }
 
     /// In megabytes.
@@ -125,13 +147,7 @@ impl Nodes {
 
 fn command(subcommand: &str) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?);
-    // In a group of its own, Ctrl-C reaches it only through the demo's orderly stop.
+    // In a group of its own, Ctrl-C reaches it only through this process's orderly stop.
     command.arg(subcommand).stdin(Stdio::piped()).process_group(0).kill_on_drop(true);
-    // The user's overrides could point the demo at a real rig.
-    for (name, _) in
-        std::env::vars_os().filter(|(name, _)| name.to_ascii_uppercase().as_encoded_bytes().starts_with(b"SETSORT_"))
-    {
-        command.env_remove(name);
-    }
     Ok(command)
 }

@@ -1,0 +1,90 @@
+//! The catalogue, the prices and the disk.
+
+use nix::{
+    sys::statvfs::statvfs,
+    unistd::{AccessFlags, access},
+};
+use setsort_controller::settings::{self, CatalogArgs};
+use setsort_proto::node::Settings;
+
+use super::Report;
+
+/// New sets come out every month.
+const OLD_FROM_DAYS: u64 = 90;
+/// In megabytes. The recordings alone may take 500.
+const ROOM: (u64, u64) = (100, 1000);
+
+pub fn catalog(settings: &Settings, speaks_bricklink: bool, is_working: bool, report: &mut Report) {
+    let Some(files) = report
+        .setting("controller", settings::page_address(settings).and(CatalogArgs::default().or_settings(settings)))
+    else {
+        return;
+    };
+    let Some(stored) = &files.catalog else {
+        return if !is_working {
+            report.problem("catalogue", "none has been imported", "`setsort catalog fetch`")
+        };
+    };
+    let knowledge = match files.load(settings) {
+        Ok(knowledge) => knowledge,
+        Err(error) => {
+            return report.problem(
+                "catalogue",
+                format!("{error:#}"),
+                "correct that file or setting; `setsort catalog fetch` replaces a damaged catalogue",
+            );
+        }
+    };
+    if let Ok(rig) = setsort_actuator::settings::Section::load(settings).and_then(|section| section.rig()) {
+        report.setting("leftovers", knowledge.check_rules(&rig.layout).map_err(Into::into));
+    }
+    let (catalog, age) = (
+        &knowledge.catalog,
+        stored.metadata().and_then(|about| about.modified()).ok().and_then(|at| at.elapsed().ok()),
+    );
+    let (days, newest) = (
+        age.unwrap_or_default().as_secs() / 86_400,
+        catalog.sets().iter().map(|set| set.year).max().unwrap_or_default(),
+    );
+    let this_year = 1970 + std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 31_556_952;
+    let found =
+        format!("{} sets up to {newest}, imported {} ago", catalog.sets().len(), crate::text::count(days, "day"));
+    if days >= OLD_FROM_DAYS || u64::from(newest) + 1 < this_year {
+        report.warning("catalogue", found, "`setsort catalog fetch`, and restart the controller");
+    } else {
+        report.ok("catalogue", found);
+    }
+    if speaks_bricklink && !catalog.bricklink().knows_colors() {
+        let fix = "download BrickLink's codes.txt and colors.txt, and run `setsort catalog import` on them";
+        report.warning("catalogue", "the classifier answers in BrickLink's ids, and none has been imported", fix);
+    }
+    if files.prices.is_none() && !settings.has("bricklink") {
+        report.warning(
+            "prices",
+            "every set's price is an estimate",
+            "name a table with `prices` in [controller], or give keys under [bricklink]",
+        );
+    }
+}
+
+pub fn disk(settings: &Settings, report: &mut Report) {
+    let Some(ledger) =
+        report.setting("disk", settings::ledger_path(settings).and_then(|path| Ok(std::path::absolute(path)?)))
+    else {
+        return;
+    };
+    let Some(folder) = ledger.ancestors().find(|folder| folder.is_dir()) else { return };
+    let free = statvfs(folder).map_or(0, |disk| disk.blocks_available() * disk.fragment_size() / 1_000_000);
+    let found = format!("{free} MB free in {}", folder.display());
+    let fix = "free some, lower `recordings_mb` in [controller], or move `data_dir` to a larger disk";
+    match free {
+        _ if access(folder, AccessFlags::W_OK).is_err() => report.problem(
+            "disk",
+            format!("you may not write in {}", folder.display()),
+            "join the group that owns it, or set `data_dir`",
+        ),
+        _ if free < ROOM.0 => report.problem("disk", found, fix),
+        _ if free < ROOM.1 => report.warning("disk", found, fix),
+        _ => report.ok("disk", found),
+    }
+}

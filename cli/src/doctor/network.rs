@@ -1,0 +1,96 @@
+//! The broker, and the nodes on it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use setsort_proto::{
+    Act, Command, CommandId, Message, RigName, Topic,
+    node::{Broker, Incoming, Operator, Roster, Session, Settings, Who, membership::HEARTBEAT, process, system},
+};
+
+use super::Report;
+
+const ECHOES: u32 = 21;
+const ECHO_WITHIN: Duration = Duration::from_secs(3);
+/// Without NODELAY it is some 40 ms.
+const SLOW_FROM: Duration = Duration::from_millis(15);
+
+/// Returns the nodes' state.
+pub async fn examine(settings: &Settings, report: &mut Report) -> Roster {
+    let (address, is_service) = (&settings.broker.address, settings.file() == system::SETTINGS);
+    let listened = async {
+        let mut operator = Operator::connect_as(Who::Observer, &settings.broker, &settings.rig).await?;
+        operator.listen(2 * HEARTBEAT).await.map(|()| operator)
+    };
+    let mut operator = match listened.await {
+        Ok(operator) => operator,
+        Err(error) => {
+            let start = if is_service { "`sudo systemctl start mosquitto`" } else { "`setsort up`, which has its own" };
+            report.problem(
+                "broker",
+                format!("{error:#}"),
+                format!("check [broker] in the settings, or start one with {start}"),
+            );
+            return Roster::default();
+        }
+    };
+    let describe = |time: Duration| format!("{address} passes a message on in {:.1} ms", 1000.0 * time.as_secs_f32());
+    match latency(&settings.broker).await {
+        Ok(time) if time < SLOW_FROM => report.ok("broker", describe(time)),
+        Ok(time) => report.warning(
+            "broker",
+            describe(time),
+            "put `set_tcp_nodelay true` in Mosquitto's settings and restart it; prefer a cable to Wi-Fi",
+        ),
+        Err(error) => report.problem(
+            "broker",
+            format!("{error:#}"),
+            "let this login write setsort/+/operator/# and read setsort/#",
+        ),
+    }
+    operator.take_news();
+    for (node, state) in operator.nodes() {
+        let start = match is_service {
+            true => format!(
+                "`sudo systemctl restart setsort-{node}`; `sudo journalctl --namespace=setsort -u setsort-{node}` says why it ended"
+            ),
+            false => format!("`setsort up` runs the whole rig, and `setsort {node}` this node alone"),
+        };
+        match (&state.refused, &state.health.fault) {
+            (Some(refused), _) => {
+                report.problem(node, refused, "install the same version of setsort on every computer")
+            }
+            _ if !state.online => report.problem(node, "offline", start),
+            (_, Some(fault)) => {
+                let (cause, fix) =
+                    fault.split_once("; ").unwrap_or((fault, "mend that, and the rig goes on by itself"));
+                report.problem(node, cause, fix)
+            }
+            _ => report.ok(node, "online"),
+        }
+    }
+    Roster(operator.nodes().clone())
+}
+
+/// The median, under a rig's name of its own.
+async fn latency(broker: &Broker) -> Result<Duration> {
+    let sender = process::new_run_id();
+    let rig = RigName::try_from(format!("doctor-{:08x}", sender.0 as u32))?;
+    let (mut session, mut times) = (Session::open(broker, &rig, Who::Operator, sender, &[Topic::Command])?, Vec::new());
+    for serial in 0..=ECHOES {
+        let sent_at = Instant::now();
+        let heard = tokio::time::timeout(ECHO_WITHIN, session.next())
+            .await
+            .ok()
+            .context("the broker does not pass on the operator's messages")??;
+        times.extend(matches!(heard, Incoming::Message(_)).then(|| sent_at.elapsed()));
+        session.publish(&Message::Command(Command {
+            id: CommandId { sender, serial },
+            act: Act::Status,
+            moment: None,
+        }));
+    }
+    session.close().await;
+    times.sort();
+    times.get(times.len() / 2).copied().context("the broker keeps hanging up")
+}

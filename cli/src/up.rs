@@ -1,0 +1,106 @@
+//! `setsort up`
+
+use std::{
+    collections::BTreeMap,
+    io,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, bail, ensure};
+use setsort_controller::settings::CatalogArgs;
+use setsort_proto::{
+    Node,
+    node::{Operator, RigArgs, Settings, Who, membership::HEARTBEAT, process},
+};
+use setsort_vision_bridge::settings::Source;
+use tokio::{net::TcpStream, time::sleep};
+
+use crate::{broker::EmbeddedBroker, page, processes::Nodes, text};
+
+/// A node that ends sooner than this would only end again.
+const SETTLED_AFTER: Duration = Duration::from_secs(10);
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+/// Run the whole rig in this terminal: a broker and the three nodes
+///
+/// If a broker already listens at the address in the settings, or that is another computer's, it is used.
+/// A node that crashes is started again. Ctrl-C stops them all, the feeder first.
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    catalog: CatalogArgs,
+    #[command(flatten)]
+    rig: RigArgs,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let settings = args.rig.load()?;
+    ensure!(settings.file().exists(), "there is no {} here; `setsort init` writes one", settings.file().display());
+    // Before anything starts, so that a mistake is said once.
+    let actuator = setsort_actuator::settings::Section::load(&settings)?;
+    actuator.port().and(actuator.rig())?;
+    let source = setsort_vision_bridge::settings::Section::load(&settings)?.source;
+    process::start_logging("off")?;
+    process::block_on(async {
+        let (interrupted, _broker) = (process::stop_signal()?, own_broker(&settings).await?);
+        let mut operator = Operator::connect_as(Who::Observer, &settings.broker, &settings.rig).await?;
+        operator.listen(HEARTBEAT + HEARTBEAT / 2).await?;
+        if let Some((node, _)) = operator.nodes().iter().find(|(_, state)| state.online) {
+            bail!("rig \"{}\" already has a running {node}; stop that first", settings.rig);
+        }
+        let mut nodes = Nodes::new(settings.file().to_owned(), args.catalog, settings.broker.clone());
+        if source == Source::Stdin {
+            // By way of a pipe, since only this process may read the terminal.
+            let (lines, mut writer) = io::pipe()?;
+            std::thread::spawn(move || io::copy(&mut io::stdin(), &mut writer));
+            nodes.camera = Some(lines);
+        }
+        let outcome = tokio::select! {
+            outcome = supervise(&mut nodes, &mut operator, &settings) => outcome,
+            () = interrupted => Ok(()),
+        };
+        nodes.stop().await;
+        outcome
+    })
+}
+
+async fn own_broker(settings: &Settings) -> Result<Option<EmbeddedBroker>> {
+    let address = &settings.broker.address;
+    let is_here = ["127.0.0.1", "localhost"].contains(&&address.host[..]) && !address.uses_tls;
+    if !is_here || TcpStream::connect(("127.0.0.1", address.port)).await.is_ok() {
+        text::print(format!("Using the broker at {address}."))?;
+        return Ok(None);
+    }
+    text::print(format!("Starting a broker at {address}."))?;
+    EmbeddedBroker::start(address.port).await.map(Some)
+}
+
+async fn supervise(nodes: &mut Nodes, operator: &mut Operator, settings: &Settings) -> Result<()> {
+    let (mut started_at, mut is_announced) = (BTreeMap::from(Node::ALL.map(|node| (node, Instant::now()))), false);
+    Node::ALL.into_iter().try_for_each(|node| nodes.start(node))?;
+    loop {
+        sleep(LOOK_EVERY).await;
+        operator.take_news();
+        match nodes.take_exited() {
+            Some((Node::VisionBridge, status)) if status.success() => {
+                text::print("The vision bridge's input has ended, so the feeder holds.")?
+            }
+            Some((node, status)) => {
+                ensure!(
+                    started_at[&node].elapsed() >= SETTLED_AFTER || status.code().is_none() && is_announced,
+                    "the {node} cannot start; its message is above"
+                );
+                text::print(format!("The {node} has ended ({status}), and is started again."))?;
+                started_at.insert(node, Instant::now());
+                sleep(HEARTBEAT).await;
+                nodes.start(node)?;
+            }
+            None if !is_announced && operator.nodes()[&Node::Controller].online => {
+                is_announced = true;
+                page::show(settings, page::SETTING_FOR_PHONES).ok();
+                text::print("The rig is up. Ctrl-C stops it.")?;
+            }
+            None => {}
+        }
+    }
+}
