@@ -6,10 +6,9 @@ use anyhow::Result;
 use setsort_proto::{
     Node,
     node::{
-        Settings, Stash, Who,
+        Settings, Stash, Watchdog, Who,
         process::{self, NodeArgs},
         recording::{Destination, Pen, Recorder},
-        system::Watchdog,
     },
 };
 use tokio::time::{self, Instant};

@@ -71,7 +71,8 @@ pub fn run(args: &Args) -> Result<()> {
         new.set_permissions(fs::Permissions::from_mode(0o660))?;
     }
     new.write_all(text.as_bytes())?;
-    let start = if file == *system::SETTINGS {
+    // A service has no standard input.
+    let start = if file == *system::SETTINGS && !matches!(args.camera, Camera::Stdin) {
         "sudo systemctl start setsort-controller setsort-actuator setsort-vision-bridge"
     } else {
         "setsort up"

@@ -30,7 +30,7 @@ use std::{
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use setsort_controller::{
-    ledger::store,
+    ledger,
     settings::{self, CatalogArgs},
 };
 use setsort_proto::node::{RigArgs, interlock, process};
@@ -136,7 +136,7 @@ impl Cli {
             Command::Study(args) => analysis::study::run(&args),
             Command::Status(args) => status::run(&args),
             Command::Backup { file, rig } => {
-                let tubs = store::back_up(&settings::ledger_path(&rig.load()?)?, &file)?;
+                let tubs = ledger::back_up(&settings::ledger_path(&rig.load()?)?, &file)?;
                 Ok(text::print(format!("Copied {} to {}.", text::count(tubs, "tub"), file.display()))?)
             }
             Command::Record(args) => recording::record::run(&args),

@@ -16,7 +16,7 @@ use nix::{
 use setsort_controller::settings::CatalogArgs;
 use setsort_proto::{
     Node,
-    node::{Broker, BrokerAddress},
+    node::{Broker, BrokerAddress, PASSWORD_VARIABLE},
 };
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -93,7 +93,7 @@ impl Nodes {
         }
         let Broker { username, password, password_file, ca_file, .. } = &self.broker;
         command.envs(username.iter().map(|name| ("SETSORT_BROKER__USERNAME", name)));
-        command.envs(password.iter().map(|secret| ("SETSORT_BROKER__PASSWORD", &secret.0)));
+        command.envs(password.iter().map(|secret| (PASSWORD_VARIABLE, &secret.0)));
         for (name, file) in [("SETSORT_BROKER__PASSWORD_FILE", password_file), ("SETSORT_BROKER__CA_FILE", ca_file)] {
             command.envs(file.as_deref().map(std::path::absolute).transpose()?.map(|file| (name, file)));
         }

@@ -58,7 +58,7 @@ pub struct SheetArgs {
 /// Write pieces as a list for BrickLink, BrickStore or Rebrickable
 #[derive(Debug, clap::Args)]
 pub struct ExportArgs {
-    /// `missing` for what the packed sets lack, `tub` for all of it, a bucket's number, or a box's letter
+    /// `missing` for what the packed sets lack, `tub` for all of it, a bucket's number, a box's letter, or bag:RULE
     what: String,
     /// With `missing`: only of this set
     set: Option<String>,
@@ -176,7 +176,11 @@ pub fn export(args: &ExportArgs) -> Result<()> {
         "tub" => args.source.inventory(&settings, None),
         place => args.source.inventory(
             &settings,
-            Some(typed::place(place).ok().context("export `missing`, `tub`, a bucket's number or a box's letter")?),
+            Some(
+                typed::place(place)
+                    .ok()
+                    .context("export `missing`, `tub`, a bucket's number, a box's letter, or bag:RULE")?,
+            ),
         ),
     }?;
     let export = args.format.export(&catalog, &inventory, &name);

@@ -1,10 +1,6 @@
 //! `setsort up`
 
-use std::{
-    collections::BTreeMap,
-    io,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, io, time::Duration};
 
 use anyhow::{Result, bail, ensure};
 use setsort_controller::settings::CatalogArgs;
@@ -17,8 +13,6 @@ use tokio::{net::TcpStream, time::sleep};
 
 use crate::{broker::EmbeddedBroker, page, processes::Nodes, text};
 
-/// A node that ends sooner than this would only end again.
-const SETTLED_AFTER: Duration = Duration::from_secs(10);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 /// Run the whole rig in this terminal: a broker and the three nodes
@@ -76,22 +70,20 @@ async fn own_broker(settings: &Settings) -> Result<Option<EmbeddedBroker>> {
 }
 
 async fn supervise(nodes: &mut Nodes, operator: &mut Operator, settings: &Settings) -> Result<()> {
-    let (mut started_at, mut is_announced) = (BTreeMap::from(Node::ALL.map(|node| (node, Instant::now()))), false);
+    // A node that ends before it has come online would only end again.
+    let (mut came_online, mut is_announced) = (BTreeSet::new(), false);
     Node::ALL.into_iter().try_for_each(|node| nodes.start(node))?;
     loop {
         sleep(LOOK_EVERY).await;
         operator.take_news();
+        came_online.extend(operator.nodes().iter().filter(|(_, state)| state.online).map(|(&node, _)| node));
         match nodes.take_exited() {
             Some((Node::VisionBridge, status)) if status.success() => {
                 text::print("The vision bridge's input has ended, so the feeder holds.")?
             }
             Some((node, status)) => {
-                ensure!(
-                    started_at[&node].elapsed() >= SETTLED_AFTER || status.code().is_none() && is_announced,
-                    "the {node} cannot start; its message is above"
-                );
+                ensure!(came_online.remove(&node), "the {node} cannot start; its message is above");
                 text::print(format!("The {node} has ended ({status}), and is started again."))?;
-                started_at.insert(node, Instant::now());
                 sleep(HEARTBEAT).await;
                 nodes.start(node)?;
             }

@@ -137,9 +137,12 @@ fn names_that_hold_markup_or_formulas_stay_text() {
         let picture = "javascript:alert(1)\" id=\"planted".to_owned();
         builder.put_set(Set { name: NAME.to_owned(), picture, lines: Vec::new(), ..set.clone() }, entries.collect());
     }
-    let mut downloads = Downloads::default();
-    downloads.colors = BTreeMap::from_iter(plain.colors().iter().map(|color| (color.id.0 + 1, color.name.clone())));
-    downloads.numbers.extend(plain.parts().iter().map(|part| part.number.clone()));
+    let colors = BTreeMap::from_iter(plain.colors().iter().map(|color| (color.id.0 + 1, color.name.clone())));
+    let downloads = Downloads {
+        colors,
+        numbers: plain.parts().iter().map(|part| part.number.clone()).collect(),
+        ..Downloads::default()
+    };
     link(builder.build().unwrap(), &downloads).unwrap().0.save(&shop.path("catalog.bin")).unwrap();
     let shop = shop.with_nodes();
 

@@ -1,6 +1,7 @@
 // Keeps the page up to date, and sends its forms. The server draws everything.
 
-const REFRESH_MILLIS = 1000;
+// The other pages cost the controller more, and change more slowly.
+const REFRESH_MILLIS = location.pathname === "/" ? 1000 : 3000;
 const OFFLINE_AFTER_MILLIS = 6000;
 // The second half of a double tap could land on the button that has just taken the first one's place.
 const DEAF_MILLIS = 700;

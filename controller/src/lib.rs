@@ -9,6 +9,7 @@ pub mod provenance;
 mod quotes;
 pub mod selling;
 pub mod settings;
+mod shown;
 pub mod typed;
 pub mod words;
 mod workflow;

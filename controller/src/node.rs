@@ -9,10 +9,9 @@ use anyhow::{Context, Result};
 use setsort_proto::{
     Act, Command, CommandId, Message, Node, Opening,
     node::{
-        Who,
+        Watchdog, Who,
         process::{self, NodeArgs},
         recording::{Direction, Pen, Recorder, local},
-        system::Watchdog,
     },
 };
 use tokio::sync::mpsc;

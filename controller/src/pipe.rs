@@ -132,7 +132,7 @@ pub fn to_json(value: &impl Serialize) -> Value {
 pub fn place_json(place: &Place) -> Value {
     match place {
         Place::Bucket(bucket) => json!(bucket),
-        Place::Shelf(label) => json!(label),
+        Place::Shelf(label) | Place::Bag(label) => json!(label),
     }
 }
 

@@ -5,7 +5,11 @@ use askama::Template;
 use setsort_catalog::{Catalog, table::to_csv};
 use setsort_proto::{Inventory, Lot, Pack};
 
-use crate::{ledger::Entry, page::pieces::Shown, words};
+use crate::{
+    ledger::Entry,
+    shown::{STYLE, Shown, picture},
+    words,
+};
 
 /// A pack's sheet, ready to print.
 pub struct Sheet {
@@ -37,7 +41,10 @@ impl Sheet {
         let shown = |lots: &[Lot]| lots.iter().map(|lot| Shown::of_lot(catalog, lot)).collect();
         let notes = [
             (sheet.unnamed > 0).then(|| {
-                format!("Also look for {} that the camera could not name.", words::count(sheet.unnamed, "stray"))
+                format!(
+                    "Also look for {} that no set has, or that the camera could not name.",
+                    words::count(sheet.unnamed, "stray")
+                )
             }),
             sheet.may_hold_unlisted.then(|| "A piece in doubt may have fallen among these.".to_owned()),
             (!sheet.to_check.is_empty()).then(|| "The pieces to check count as there.".to_owned()),
@@ -46,7 +53,7 @@ impl Sheet {
         Self {
             number,
             year: set.map_or(0, |set| set.year),
-            picture: set.and_then(|set| crate::page::pieces::picture(&set.picture)),
+            picture: set.and_then(|set| picture(&set.picture)),
             completeness: words::completeness(sheet),
             lists: lists
                 .into_iter()
@@ -60,7 +67,7 @@ impl Sheet {
 }
 
 pub fn sheets_html(tub: &str, sheets: &[Sheet], back: Option<&str>) -> Result<String> {
-    Ok(Sheets { tub, sheets, back, style: crate::page::STYLE }.render()?)
+    Ok(Sheets { tub, sheets, back, style: STYLE }.render()?)
 }
 
 /// With their numbers: all of them, or those that `which` names by a pack's number or a set's.

@@ -33,13 +33,14 @@ pub fn years(text: &str) -> Result<(u16, u16), &'static str> {
     first.trim().parse().ok().zip(last.trim().parse().ok()).ok_or("expected a year or two, such as 1998-2006")
 }
 
-/// A bucket's number or a box's label.
+/// A bucket's number, a box's label, or `bag:` and a rule's name.
 pub fn place(text: &str) -> Result<Place, &'static str> {
     match text.trim().parse() {
         Ok(number) => Ok(Place::Bucket(Bucket(number))),
+        _ if text.starts_with("bag:") => Ok(Place::Bag(text["bag:".len()..].to_owned())),
         _ if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
             Ok(Place::Shelf(text.to_ascii_uppercase()))
         }
-        _ => Err("expected a bucket's number, or a box's letter"),
+        _ => Err("expected a bucket's number, a box's letter, or bag: and a rule's name"),
     }
 }

@@ -195,3 +195,37 @@ proptest! {
         prop_assert!(capacity.is_none_or(|capacity| desk.workshop.floor.fullest <= capacity as usize));
     }
 }
+
+#[test]
+fn a_ban_that_is_lifted_in_a_later_pass_loses_no_set() {
+    let mut desk = Desk::sorting();
+    desk.feed(|serial, routed| if serial % 5 == 0 { LAYOUT.safe } else { routed });
+    while desk.status().pass == 1 {
+        desk.work(0);
+    }
+    let (_, set) = set_buckets(&mut desk).remove(0);
+    desk.ask(Act::Judge(set.clone(), Verdict::Ban));
+    desk.ask(Act::Judge(set, Verdict::Auto));
+    while desk.work(1000) {}
+    assert!(desk.workshop.score().tub.iter().all(|set| set.packed.as_ref().unwrap().completeness == 1.0));
+}
+
+#[test]
+fn a_bag_lists_all_that_its_rules_bucket_was_emptied_into() {
+    let mut desk = Desk::with_tub(Recipe::household(0), Faults::default(), 1);
+    desk.hear(Message::Layout(LAYOUT));
+    desk.ask(Act::Start(desk.workshop.weigh()));
+    desk.work(1200);
+    let is_of_rule =
+        |listed: &PlaceStatus| matches!(&listed.purpose, Purpose::Leftovers { rule, .. } if rule == "Plates");
+    let before = desk.status().places.into_iter().find(is_of_rule).unwrap();
+    let Place::Bucket(bucket) = before.place else { panic!("no bucket") };
+    desk.ask(Act::Tend(bucket, Chore::Swap));
+    while desk.work(1000) {}
+    let after = desk.status().places.into_iter().find(is_of_rule).unwrap();
+    let Some(Answer::Inventory(_, bag)) = desk.ask(Act::Inventory(Some(Place::Bag("Plates".into())))) else {
+        panic!("no list")
+    };
+    let counts = bag.lots.iter().map(|lot| lot.quantity).chain(bag.unnamed.iter().map(|(_, pieces)| *pieces));
+    assert!(before.pieces > 0 && counts.sum::<u32>() == before.pieces + after.pieces);
+}

@@ -6,10 +6,7 @@ use std::path::{Path, PathBuf};
 
 use common::Desk;
 use rusqlite::Connection;
-use setsort_controller::ledger::{
-    Ledger, Stage,
-    store::{Store, back_up},
-};
+use setsort_controller::ledger::{Ledger, Stage, back_up, store::Store};
 use setsort_proto::*;
 use tempfile::TempDir;
 

@@ -84,6 +84,8 @@ impl fmt::Display for Bucket {
 pub enum Place {
     Bucket(Bucket),
     Shelf(String),
+    /// All that a leftovers rule's buckets have been emptied into. No order names one.
+    Bag(String),
 }
 
 impl fmt::Display for Place {
@@ -91,6 +93,7 @@ impl fmt::Display for Place {
         match self {
             Self::Bucket(bucket) => bucket.fmt(f),
             Self::Shelf(label) => write!(f, "box {label}"),
+            Self::Bag(rule) => write!(f, "bag \"{rule}\""),
         }
     }
 }

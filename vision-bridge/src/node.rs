@@ -6,9 +6,8 @@ use anyhow::{Result, ensure};
 use setsort_proto::{
     Classified, Node,
     node::{
-        Session, Stash, Who,
+        Session, Stash, Watchdog, Who,
         process::{self, Clock, NodeArgs},
-        system::Watchdog,
     },
 };
 

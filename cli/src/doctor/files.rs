@@ -5,7 +5,7 @@ use nix::{
     unistd::{AccessFlags, access},
 };
 use setsort_controller::settings::{self, CatalogArgs};
-use setsort_proto::node::Settings;
+use setsort_proto::node::{Settings, system};
 
 use super::Report;
 
@@ -86,5 +86,25 @@ pub fn disk(settings: &Settings, report: &mut Report) {
         _ if free < ROOM.0 => report.problem("disk", found, fix),
         _ if free < ROOM.1 => report.warning("disk", found, fix),
         _ => report.ok("disk", found),
+    }
+}
+
+/// This user can reach places that the services' sandbox hides.
+pub fn sandbox(settings: &Settings, report: &mut Report) {
+    let Ok(files) = CatalogArgs::default().or_settings(settings) else { return };
+    let program = setsort_vision_bridge::settings::Section::load(settings)
+        .map(|vision| [vision.command, vision.classifier.command].concat());
+    let read = [files.prices, files.part_prices, files.popularity].into_iter().flatten();
+    let read = read.chain(program.unwrap_or_default().into_iter().map(Into::into));
+    for path in read.filter(|path| ["/home", "/root", "/tmp"].iter().any(|hidden| path.starts_with(hidden))) {
+        report.warning("services", format!("they cannot see {}", path.display()), "move it to /etc/setsort");
+    }
+    let written = [settings.rig_dir(), settings::ledger_path(settings).map(|ledger| ledger.with_file_name(""))];
+    if let Some(folder) = written.into_iter().flatten().find(|folder| !folder.starts_with(system::DATA_DIR)) {
+        let fix = format!(
+            "unless you have already, add ReadWritePaths={} to each with `sudo systemctl edit`",
+            folder.display()
+        );
+        report.warning("services", format!("they may write only in {}", system::DATA_DIR), fix);
     }
 }

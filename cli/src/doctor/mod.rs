@@ -96,5 +96,8 @@ fn examine(settings: &Settings, report: &mut Report) -> Result<()> {
     let speaks_bricklink = devices::camera(settings, is_working(Node::VisionBridge), report);
     files::catalog(settings, speaks_bricklink, is_working(Node::Controller), report);
     files::disk(settings, report);
+    if settings.file() == system::SETTINGS {
+        files::sandbox(settings, report);
+    }
     Ok(())
 }

@@ -1,19 +1,20 @@
 //! The imported catalogue on disk: a magic line, a version byte, a CRC-32, then the contents in postcard.
 
 use std::{
-    fs,
-    io::{self, Write},
-    os::unix::fs::PermissionsExt,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use crc::{CRC_32_ISO_HDLC, Crc, Table};
 use serde::{Serialize, de::DeserializeOwned};
+use setsort_proto::node::files;
 
 use crate::{Catalog, catalog::Contents, rebrickable, table::TableError};
 
 const MAGIC: &[u8] = b"setsort catalogue\n";
 const FORMAT_VERSION: u8 = 1;
+/// The controller may run as another user than the one who imports.
+const MODE: u32 = 0o644;
 static CRC: Crc<u32, Table<16>> = Crc::<u32, Table<16>>::new(&CRC_32_ISO_HDLC);
 
 #[derive(Debug, thiserror::Error)]
@@ -68,7 +69,7 @@ impl Catalog {
     pub fn save(&self, path: &Path) -> Result<(), StoreError> {
         let body = postcard::to_stdvec(&self.contents).expect("a catalogue holds nothing that postcard refuses");
         let bytes = [MAGIC, &[FORMAT_VERSION], &CRC.checksum(&body).to_le_bytes(), &body].concat();
-        replace_file(path, &bytes).map_err(|error| StoreError { path: path.to_owned(), cause: error.into() })
+        files::replace(path, &bytes, MODE).map_err(|error| StoreError { path: path.to_owned(), cause: error.into() })
     }
 }
 
@@ -89,27 +90,11 @@ fn decode(bytes: &[u8]) -> Result<Catalog, Cause> {
 
 /// A missing file holds nothing.
 pub(crate) fn read_json<T: DeserializeOwned + Default>(path: &Path) -> Result<T, StoreError> {
-    let value = match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
-        bytes => bytes.map_err(Cause::from).and_then(|bytes| Ok(serde_json::from_slice(&bytes)?)),
-    };
-    value.map_err(|cause| StoreError { path: path.to_owned(), cause })
+    let cause = |error: io::Error| error.downcast::<serde_json::Error>().map_or_else(Cause::from, Cause::from);
+    files::read_json(path).map_err(|error| StoreError { path: path.to_owned(), cause: cause(error) })
 }
 
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<(), StoreError> {
     let bytes = serde_json::to_vec(value).expect("nothing here is refused by JSON");
-    replace_file(path, &bytes).map_err(|error| StoreError { path: path.to_owned(), cause: error.into() })
-}
-
-/// Leaves the old file or the new one, whenever the power fails.
-fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let path = std::path::absolute(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder)?;
-    // The controller may run as another user than the one who imports.
-    let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o644)).tempfile_in(folder)?;
-    file.write_all(bytes)?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(())
+    files::replace(path, &bytes, MODE).map_err(|error| StoreError { path: path.to_owned(), cause: error.into() })
 }

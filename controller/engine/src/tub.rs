@@ -140,6 +140,11 @@ impl Tub {
 
     pub fn judge(&mut self, set: SetId, verdict: Verdict) {
         self.refine();
+        let is_lifted = verdict == Verdict::Auto && self.sorter.verdicts().any(|given| given == (set, Verdict::Ban));
+        if is_lifted && !matches!(self.stage, Stage::FirstPass) {
+            // No belief would make it a target again.
+            self.judge(set, Verdict::Pin);
+        }
         self.sorter.judge(set, verdict);
         self.sorter.obey();
         if matches!(self.stage, Stage::FirstPass) {

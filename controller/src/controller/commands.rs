@@ -88,7 +88,7 @@ impl Controller {
             (Act::ExplainSet(set), Some(workflow)) => workflow
                 .tub()
                 .explain_set(set)
-                .map_or_else(|error| Answer::Refused(error.to_string()), Answer::Evidence),
+                .map_or_else(|error| Answer::Refused(error.to_string()), |evidence| Answer::Evidence(evidence.into())),
             (Act::ExplainPieces(count), Some(workflow)) => {
                 let (tub, count) = (workflow.tub(), usize::from(*count));
                 Answer::Reasons(
@@ -118,7 +118,7 @@ impl Controller {
         Ok(())
     }
 
-    pub(crate) fn moment(&self) -> u64 {
+    fn moment(&self) -> u64 {
         self.ledger().map_or(0, |ledger| ledger.moment)
     }
 

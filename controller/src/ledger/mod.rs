@@ -2,6 +2,7 @@
 //!
 //! What a place holds follows from these alone, never from what the engine decided.
 
+mod backup;
 mod fact;
 mod history;
 pub mod store;
@@ -9,6 +10,7 @@ mod tallies;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+pub use backup::back_up;
 pub use fact::{Fact, Pause, Start, Stop};
 pub use history::{Closing, Entry, History, Stock, Summary};
 use setsort_engine::Roles;
@@ -34,6 +36,7 @@ pub struct Ledger {
     pub packs: Vec<Pack>,
     /// As the last orders named them.
     pub leftovers: Vec<Leftover>,
+    pub bags: BTreeMap<Place, Vec<PieceId>>,
     pub moment: u64,
     pub is_paused: bool,
     /// What the feeder has been stopped for.
@@ -79,6 +82,7 @@ impl Ledger {
             roles: Roles::new(),
             packs: Vec::new(),
             leftovers: Vec::new(),
+            bags: BTreeMap::new(),
             is_paused: false,
             chore: None,
             corrections: HashMap::new(),
@@ -176,7 +180,7 @@ impl Ledger {
         match landing {
             Landing::Sensed(bucket) | Landing::Inferred(bucket) => {
                 self.tallies.note_landing(&self.roles, bucket);
-                self.tallies.misrouted += u32::from(sent_to != Some(bucket));
+                self.tallies.misrouted += u32::from(sent_to.is_some_and(|sent_to| sent_to != bucket));
                 self.places.entry(Place::Bucket(bucket)).or_default().push(piece)
             }
             Landing::InDoubt(near) => {
@@ -192,7 +196,10 @@ impl Ledger {
     fn carry_out(&mut self, orders: &Orders) {
         self.packs.extend(orders.pack.iter().cloned());
         self.leftovers.clone_from(&orders.leftovers);
-        for place in orders.pack.iter().flat_map(|pack| &pack.from).chain(&orders.singles).chain(&orders.bulk) {
+        for Leftover { place, rule } in &orders.leftovers {
+            self.bags.entry(Place::Bag(rule.clone())).or_default().extend(self.places.get(place).into_iter().flatten());
+        }
+        for place in orders.emptied() {
             self.empty(place);
         }
         for shelve in &orders.shelve {
@@ -266,7 +273,7 @@ impl Ledger {
     }
 
     pub fn pieces_in(&self, place: &Place) -> &[PieceId] {
-        self.places.get(place).map_or(&[], Vec::as_slice)
+        self.places.get(place).or(self.bags.get(place)).map_or(&[], Vec::as_slice)
     }
 
     pub fn place_of(&self, piece: PieceId) -> Option<&Place> {

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, params};
 use setsort_proto::node::lock_beside;
 
@@ -37,10 +37,10 @@ const BOOT_ID: &str = "/proc/sys/kernel/random/boot_id";
 pub type Progress = Result<u64, String>;
 
 pub struct Store {
-    connection: Connection,
-    path: PathBuf,
-    last_id: i64,
-    _lock: Option<File>,
+    pub(super) connection: Connection,
+    pub(super) path: PathBuf,
+    pub(super) last_id: i64,
+    pub(super) _lock: Option<File>,
 }
 
 #[derive(Debug, Default)]
@@ -54,6 +54,8 @@ impl Store {
     /// No other process can open it meanwhile, except to read.
     pub fn open(path: &Path) -> Result<(Self, LastTub)> {
         let lock = lock_beside(path)?;
+        // SQLite would make it, and the files beside it, for one user to write, whatever the umask.
+        File::options().write(true).create_new(true).open(path).ok();
         let opened = Connection::open(path).map_err(Into::into).and_then(|mut connection| {
             let (last_id, last_tub) = prepare(&mut connection)?;
             anyhow::Ok((Self { connection, path: path.to_owned(), last_id, _lock: Some(lock) }, last_tub))
@@ -144,7 +146,7 @@ fn version(connection: &Connection) -> Result<Option<usize>> {
     Ok(Some(number("PRAGMA user_version")?.try_into()?))
 }
 
-fn prepare(connection: &mut Connection) -> Result<(i64, LastTub)> {
+pub(super) fn prepare(connection: &mut Connection) -> Result<(i64, LastTub)> {
     connection.busy_timeout(BUSY_FOR_AT_MOST)?;
     let version = version(connection)?.unwrap_or_default();
     if version > MIGRATIONS.len() {
@@ -195,32 +197,4 @@ pub(super) fn open_to_read(ledger: &Path, must_be_current: bool) -> Result<Conne
         },
     );
     opened.with_context(|| format!("cannot read the ledger {}", ledger.display()))
-}
-
-/// Copies a ledger as it stands at one moment, even while a controller writes to it. Returns the number of its tubs.
-pub fn back_up(ledger: &Path, copy: &Path) -> Result<u32> {
-    let source = open_to_read(ledger, false)?;
-    ensure!(!copy.exists(), "{} exists already", copy.display());
-
-    let folder = std::path::absolute(copy)?.with_file_name("");
-    let partial =
-        tempfile::NamedTempFile::new_in(&folder).with_context(|| format!("cannot write in {}", folder.display()))?;
-    source
-        .execute("VACUUM INTO ?", [partial.path().to_str().context("the copy's folder must have a UTF-8 name")?])
-        .map_err(|error| anyhow!("cannot write {}: {error}", copy.display()))?;
-    let mut connection = Connection::open(partial.path())?;
-    let (last_id, last_tub) = prepare(&mut connection).context("a controller could not use the copy")?;
-    let mut store = Store { connection, path: copy.to_owned(), last_id, _lock: None };
-    if !last_tub.facts.is_empty() {
-        store.append(&[Fact::BackedUp])?;
-    }
-    let copied = store.connection;
-    copied.execute_batch("DELETE FROM running; PRAGMA journal_mode = DELETE")?;
-    let verdict: String = copied.query_row("PRAGMA integrity_check", [], |row| row.get(0))?;
-    ensure!(verdict == "ok", "the copy is damaged: {verdict}");
-    let tubs = copied.query_row("SELECT count(*) FROM tubs", [], |row| row.get(0))?;
-    drop(copied);
-    partial.as_file().sync_all()?;
-    partial.persist_noclobber(copy)?;
-    Ok(tubs)
 }

@@ -8,7 +8,7 @@ use setsort_proto::{
     node::{Operator, interlock},
 };
 
-use super::{Shared, frame::Reply};
+use super::{Shared, reply::Reply};
 use crate::typed;
 
 /// A form sends the fields of its own act.
@@ -47,7 +47,7 @@ pub async fn act(State(site): Shared, Form(fields): Form<Fields>) -> Reply<Redir
         }
     };
     outcome?;
-    site.glance_again().await?;
+    site.glance_again().await;
     Ok(Redirect::to("/"))
 }
 

@@ -1,19 +1,18 @@
-//! What every page has: the rig's state at a glance, its troubles, and the way errors are shown.
+//! What every page has: the rig's state at a glance, and its troubles.
 
 use std::{sync::Arc, time::Duration};
 
 use askama::Template;
-use axum::{
-    extract::State,
-    http::StatusCode,
-    response::{Html, IntoResponse, Response},
-};
+use axum::extract::State;
 use setsort_proto::{
     Act, Answer, Layout, Node, Phase, PieceReason, TubStatus,
     node::{NodeState, Roster},
 };
 
-use super::{Shared, Site};
+use super::{
+    Shared, Site,
+    reply::{Reply, render},
+};
 use crate::{Controller, words};
 
 const LAST_PIECES: u16 = 12;
@@ -120,31 +119,6 @@ fn trouble(node: Node, NodeState { online, refused, health }: &NodeState) -> Opt
 }
 
 #[derive(Template)]
-#[template(path = "failure.html")]
-pub struct Failure {
-    status: StatusCode,
-    message: String,
-}
-
-pub type Reply<T = Html<String>> = Result<T, Failure>;
-
-impl<E: Into<anyhow::Error>> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self { status: StatusCode::CONFLICT, message: words::capital(format_args!("{:#}.", error.into())) }
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        (self.status, Html(self.render().unwrap_or_default())).into_response()
-    }
-}
-
-pub fn render(page: &impl Template) -> Reply {
-    Ok(Html(page.render()?))
-}
-
-#[derive(Template)]
 #[template(path = "base.html")]
 struct Bare {
     frame: Frame,
@@ -153,8 +127,4 @@ struct Bare {
 /// All that a page that is not live needs to stay up to date.
 pub async fn show(State(site): Shared) -> Reply {
     render(&Bare { frame: site.frame("").await })
-}
-
-pub async fn not_found() -> Failure {
-    Failure { status: StatusCode::NOT_FOUND, message: "There is no such page.".to_owned() }
 }

@@ -5,10 +5,13 @@
 
 mod access;
 mod acts;
+mod export;
 mod frame;
+mod link;
 mod now;
-pub(crate) mod pieces;
+mod pieces;
 mod places;
+mod reply;
 mod server;
 mod sets;
 mod tubs;
@@ -34,11 +37,10 @@ use setsort_proto::{
 };
 use tokio::sync::{mpsc, oneshot, watch};
 
-pub use self::access::link;
+pub use self::link::link;
 use self::{access::Access, frame::Glance};
-use crate::{Controller, settings};
+use crate::{Controller, settings, shown::STYLE};
 
-pub(crate) const STYLE: &str = include_str!("../../assets/page.css");
 const SCRIPT: &str = include_str!("../../assets/page.js");
 const ICON: &str = include_str!("../../assets/icon.svg");
 const MOST_FORM_BYTES: usize = 16 << 10;
@@ -54,6 +56,8 @@ struct Site {
     questions: mpsc::Sender<Question>,
     glance: watch::Sender<Arc<Glance>>,
     glanced_at: std::sync::Mutex<Option<Instant>>,
+    /// After a question the loop is left alone for as long again, so browsers never have more than half its time.
+    rests_until: tokio::sync::Mutex<Instant>,
     knowledge: Arc<Knowledge>,
     broker: Broker,
     rig: RigName,
@@ -66,7 +70,7 @@ type Shared = axum::extract::State<Arc<Site>>;
 /// The rig sorts on even if the port is taken.
 pub(crate) fn serve(settings: &Settings, knowledge: Arc<Knowledge>) -> Result<mpsc::Receiver<Question>> {
     let (questions, receiver) = mpsc::channel(2);
-    access::forget_link(settings)?;
+    link::forget(settings)?;
     let Some(address) = settings::page_address(settings)? else { return Ok(receiver) };
     let listener = match std::net::TcpListener::bind(address) {
         Ok(listener) => listener,
@@ -81,6 +85,7 @@ pub(crate) fn serve(settings: &Settings, knowledge: Arc<Knowledge>) -> Result<mp
         questions,
         glance: watch::Sender::default(),
         glanced_at: Default::default(),
+        rests_until: Instant::now().into(),
         knowledge,
         broker: settings.broker.clone(),
         rig: settings.rig.clone(),
@@ -95,16 +100,16 @@ pub(crate) fn serve(settings: &Settings, knowledge: Arc<Knowledge>) -> Result<mp
         .route("/places/{place}", get(places::show))
         .route("/pieces/{number}", get(pieces::show))
         .route("/history", get(tubs::history))
-        .route("/history.csv", get(tubs::history_csv))
+        .route("/history.csv", get(export::history))
         .route("/tubs/{tub}", get(tubs::show))
         .route("/tubs/{tub}/sheets", get(tubs::sheets))
-        .route("/tubs/{tub}/export", get(tubs::export))
+        .route("/tubs/{tub}/export", get(export::show))
         .route("/frame", get(frame::show))
         .route("/act", post(acts::act))
         .route("/page.css", asset("text/css", STYLE))
         .route("/page.js", asset("text/javascript", SCRIPT))
         .route("/icon.svg", asset("image/svg+xml", ICON))
-        .fallback(frame::not_found)
+        .fallback(reply::not_found)
         .layer(DefaultBodyLimit::max(MOST_FORM_BYTES))
         .layer(middleware::from_fn_with_state(site.clone(), access::guard))
         .with_state(site);
@@ -117,9 +122,18 @@ impl Site {
         &self,
         question: impl FnOnce(&Controller, Duration) -> T + Send + 'static,
     ) -> Result<T> {
-        let (sender, answer) = oneshot::channel();
-        self.questions.send(Box::new(move |controller, now| drop(sender.send(question(controller, now))))).await.ok();
-        answer.await.context("the controller is stopping")
+        let ((sender, answer), mut rests_until) = (oneshot::channel(), self.rests_until.lock().await);
+        if Instant::now() < *rests_until {
+            tokio::time::sleep_until((*rests_until).into()).await;
+        }
+        let timed = move |controller: &Controller, now| {
+            let started = Instant::now();
+            sender.send((question(controller, now), started.elapsed())).ok();
+        };
+        self.questions.send(Box::new(timed)).await.ok();
+        let (answer, took) = answer.await.context("the controller is stopping")?;
+        *rests_until = Instant::now() + took;
+        Ok(answer)
     }
 
     /// For an act that changes nothing.
@@ -152,9 +166,10 @@ impl Site {
         latest.borrow().clone()
     }
 
-    /// So that the page that follows an act shows its effect.
-    async fn glance_again(&self) -> Result<()> {
-        self.glance.send_replace(self.ask(Glance::of).await?.into());
-        Ok(())
+    /// So that the page that follows an act shows its effect. A stop must not seem to hang while a pass is planned.
+    async fn glance_again(&self) {
+        if let Ok(Ok(glance)) = tokio::time::timeout(GLANCE_LASTS, self.ask(Glance::of)).await {
+            self.glance.send_replace(glance.into());
+        }
     }
 }

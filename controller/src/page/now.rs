@@ -6,9 +6,10 @@ use setsort_proto::{Bucket, Layout, Phase, Place, PlaceStatus, Purpose, TubStatu
 
 use super::{
     Shared,
-    frame::{Frame, Reply, node_name, render},
+    frame::{Frame, node_name},
     pieces::Routed,
     places::Card,
+    reply::{Reply, render},
 };
 use crate::words;
 

@@ -8,10 +8,13 @@ use setsort_proto::{Act, Answer, Place, PlaceStatus, Purpose};
 
 use super::{
     Shared,
-    frame::{Frame, Glance, Reply, render},
-    pieces::{Shown, picture},
+    frame::{Frame, Glance},
+    reply::{Reply, render},
 };
-use crate::{typed, words};
+use crate::{
+    shown::{Shown, picture},
+    typed, words,
+};
 
 const MOST_LOTS_SHOWN: usize = 200;
 
@@ -34,6 +37,7 @@ pub fn id_of(place: &Place) -> String {
     match place {
         Place::Bucket(bucket) => bucket.0.to_string(),
         Place::Shelf(label) => label.clone(),
+        Place::Bag(rule) => format!("bag:{rule}"),
     }
 }
 

@@ -9,11 +9,14 @@ use setsort_proto::{Act, Answer, Clue, LikelySet, Purpose, TubStatus, Verdict};
 
 use super::{
     Shared,
-    frame::{Frame, Reply, render},
-    pieces::{Shown, picture},
+    frame::Frame,
     places::id_of,
+    reply::{Reply, render},
 };
-use crate::words;
+use crate::{
+    shown::{Shown, picture},
+    words,
+};
 
 const POINTS_IN_SMALL_PLOT: usize = 30;
 const MOST_MISSING_SHOWN: usize = 150;

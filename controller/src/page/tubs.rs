@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use askama::Template;
 use axum::{
     extract::{Path, Query, State},
-    http::header::{CONTENT_DISPOSITION, CONTENT_TYPE},
-    response::{Html, IntoResponse, Response},
+    response::Html,
 };
 use serde::Deserialize;
 use setsort_catalog::export::Format;
@@ -15,34 +14,34 @@ use setsort_proto::{Act, Answer, Inventory, Pack, Place};
 
 use super::{
     Shared, Site,
-    frame::{Frame, Reply, render},
+    frame::Frame,
     places::id_of,
+    reply::{Reply, render},
 };
 use crate::{
     ledger::{Entry, History},
     selling::{self, Sheet},
-    typed, words,
+    words,
 };
 
 const TUBS_ON_A_PAGE: u32 = 50;
-const MOST_LEFT_OUT_SHOWN: usize = 500;
 const NOW: &str = "now";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Choice {
     /// A pack's number, a place, or neither for the whole tub.
-    pack: Option<usize>,
-    place: Option<String>,
+    pub pack: Option<usize>,
+    pub place: Option<String>,
     /// The pieces that the packs lack.
-    missing: bool,
-    format: Option<Format>,
+    pub missing: bool,
+    pub format: Option<Format>,
     /// The newest tub to list.
     from: Option<u32>,
 }
 
 impl Site {
-    async fn in_history<T: Send + 'static>(
+    pub(super) async fn in_history<T: Send + 'static>(
         &self,
         read: impl FnOnce(History) -> Result<T> + Send + 'static,
     ) -> Result<T> {
@@ -51,7 +50,7 @@ impl Site {
     }
 
     /// With the tub's name.
-    async fn packs(&self, tub: &str) -> Result<(String, Vec<Pack>)> {
+    pub(super) async fn packs(&self, tub: &str) -> Result<(String, Vec<Pack>)> {
         match number(tub)? {
             Some(tub) => self.in_history(move |history| history.packs(tub)).await,
             None => {
@@ -64,7 +63,7 @@ impl Site {
         }
     }
 
-    async fn inventory(&self, tub: &str, place: Option<Place>) -> Result<(String, Inventory)> {
+    pub(super) async fn inventory(&self, tub: &str, place: Option<Place>) -> Result<(String, Inventory)> {
         match number(tub)? {
             Some(tub) => self.in_history(move |history| history.inventory(tub, place.as_ref())).await,
             None => {
@@ -77,7 +76,7 @@ impl Site {
         }
     }
 
-    async fn frame_for(self: &Arc<Self>, tub: &str) -> Frame {
+    pub(super) async fn frame_for(self: &Arc<Self>, tub: &str) -> Frame {
         self.frame(if tub == NOW { "now" } else { "history" }).await
     }
 }
@@ -87,7 +86,7 @@ fn number(tub: &str) -> Result<Option<u32>> {
 }
 
 impl Choice {
-    fn packs(&self, all: Vec<Pack>) -> Result<Vec<(usize, Pack)>> {
+    pub fn packs(&self, all: Vec<Pack>) -> Result<Vec<(usize, Pack)>> {
         selling::choose(all, self.pack.map(|number| format!("#{number}")).as_deref())
     }
 }
@@ -106,11 +105,6 @@ pub async fn history(State(site): Shared, Query(choice): Query<Choice>) -> Reply
     let older = entries.get(TUBS_ON_A_PAGE as usize).map(|entry| entry.number);
     entries.truncate(TUBS_ON_A_PAGE as usize);
     render(&HistoryPage { frame: site.frame("history").await, entries, older })
-}
-
-pub async fn history_csv(State(site): Shared) -> Reply<Response> {
-    let entries = site.in_history(|history| history.entries(u32::MAX, u32::MAX)).await?;
-    Ok(download("history", Format::Csv, selling::history_csv(&entries)))
 }
 
 #[derive(Template)]
@@ -148,7 +142,18 @@ pub async fn show(State(site): Shared, Path(tub): Path<String>) -> Reply {
         }
         None => {
             let filled = frame.glance.status.places.iter().filter(|listed| listed.pieces > 0);
-            (None, filled.map(|listed| named(&listed.place, Some(words::purpose(&listed.purpose)))).collect())
+            let bags = site
+                .ask(|controller, _| {
+                    Vec::from_iter(controller.ledger().into_iter().flat_map(|ledger| ledger.bags.keys().cloned()))
+                })
+                .await?;
+            (
+                None,
+                filled
+                    .map(|listed| named(&listed.place, Some(words::purpose(&listed.purpose))))
+                    .chain(bags.iter().map(|bag| named(bag, None)))
+                    .collect(),
+            )
         }
     };
     render(&TubPage { frame, tub, name, entry, packs, places })
@@ -160,66 +165,4 @@ pub async fn sheets(State(site): Shared, Path(tub): Path<String>, Query(choice):
         choice.packs(packs)?.into_iter().map(|(number, pack)| Sheet::new(&site.knowledge.catalog, number, pack)),
     );
     Ok(Html(selling::sheets_html(&name, &sheets, Some(&format!("/tubs/{tub}")))?))
-}
-
-#[derive(Template)]
-#[template(path = "export.html")]
-struct ExportPage {
-    frame: Frame,
-    title: String,
-    query: String,
-    files: Vec<File>,
-    knows_bricklink: bool,
-}
-
-struct File {
-    label: &'static str,
-    extension: &'static str,
-    pieces: u32,
-    pieces_left_out: u32,
-    left_out: Vec<(String, u32)>,
-}
-
-/// With a format, the file. Without, a page that offers each, and says what it would leave out.
-pub async fn export(State(site): Shared, Path(tub): Path<String>, Query(choice): Query<Choice>) -> Reply<Response> {
-    let place = choice.place.as_deref().map(typed::place).transpose().map_err(|why| anyhow!(why))?;
-    let (name, inventory, title, query) = if choice.missing {
-        let (name, packs) = site.packs(&tub).await?;
-        let packs = choice.packs(packs)?;
-        let title = format!("Missing from {}", if choice.pack.is_some() { &packs[0].1.set.set } else { "all sets" });
-        (
-            name,
-            selling::missing(packs),
-            title,
-            format!("missing=true&{}", choice.pack.map(|pack| format!("pack={pack}&")).unwrap_or_default()),
-        )
-    } else {
-        let (name, inventory) = site.inventory(&tub, place.clone()).await?;
-        let query = place.as_ref().map(|place| format!("place={}&", id_of(place))).unwrap_or_default();
-        (name, inventory, place.map_or("The whole tub".to_owned(), words::capital), query)
-    };
-    let catalog = &site.knowledge.catalog;
-    if let Some(format) = choice.format {
-        return Ok(download(&format!("{name} {title}"), format, format.export(catalog, &inventory, &name).text));
-    }
-    let of_bricklink =
-        if choice.missing { (Format::Xml, "BrickLink wanted list") } else { (Format::Bsx, "BrickStore file") };
-    let file = |(format, label): (Format, _)| {
-        let mut export = format.export(catalog, &inventory, &name);
-        let pieces_left_out = export.left_out.iter().map(|(_, pieces)| pieces).sum();
-        export.left_out.sort_by_key(|(_, pieces)| std::cmp::Reverse(*pieces));
-        export.left_out.truncate(MOST_LEFT_OUT_SHOWN);
-        File { label, extension: format.extension(), pieces: export.pieces, pieces_left_out, left_out: export.left_out }
-    };
-    let files = [of_bricklink, (Format::Csv, "Rebrickable parts list")].map(file).into();
-    let knows_bricklink = catalog.bricklink().knows_parts() && catalog.bricklink().knows_colors();
-    Ok(render(&ExportPage { frame: site.frame_for(&tub).await, title, query, files, knows_bricklink })?.into_response())
-}
-
-fn download(title: &str, format: Format, text: String) -> Response {
-    let words = title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let attachment =
-        format!("attachment; filename=\"{}.{}\"", Vec::from_iter(words).join("-").to_lowercase(), format.extension());
-    let kind = if format == Format::Csv { "text/csv; charset=utf-8" } else { "application/octet-stream" };
-    ([(CONTENT_TYPE, kind.to_owned()), (CONTENT_DISPOSITION, attachment)], text).into_response()
 }

@@ -46,7 +46,8 @@ impl Workflow {
         Stock { tub: self.inventory(None), places: places.collect() }
     }
 
-    pub(super) fn close(&mut self, stock: Stock) {
+    pub(super) fn close(&mut self, mut stock: Stock) {
+        stock.places.extend(self.ledger.bags.keys().map(|bag| (bag.clone(), self.inventory(Some(bag)))));
         let ledger = &self.ledger;
         let summary = Summary {
             name: ledger.start.tub.name.clone(),

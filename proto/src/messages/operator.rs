@@ -133,7 +133,7 @@ pub enum Answer {
     Contents(Vec<PlaceContents>),
     /// Nothing was changed, for this reason.
     Refused(String),
-    Evidence(SetEvidence),
+    Evidence(Box<SetEvidence>),
     Reasons(Vec<PieceReason>),
     /// With the tub's name.
     Packs(String, Vec<Pack>),
@@ -318,4 +318,11 @@ pub struct HeldPiece {
     pub part: Option<String>,
     pub color: Option<i32>,
     pub tag: Option<u64>,
+}
+
+impl Orders {
+    /// The places whose pieces leave the tub for good.
+    pub fn emptied(&self) -> impl Iterator<Item = &Place> {
+        self.pack.iter().flat_map(|pack| &pack.from).chain(&self.singles).chain(&self.bulk)
+    }
 }

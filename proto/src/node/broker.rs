@@ -10,6 +10,8 @@ use rustls::{
 };
 use serde::Deserialize;
 
+/// No program that a node starts gets it.
+pub const PASSWORD_VARIABLE: &str = "SETSORT_BROKER__PASSWORD";
 const PLAIN_PORT: u16 = 1883;
 const TLS_PORT: u16 = 8883;
 

@@ -1,6 +1,7 @@
 //! What every setsort process shares.
 
 mod broker;
+pub mod files;
 pub mod http;
 pub mod interlock;
 pub mod lines;
@@ -15,8 +16,9 @@ mod session;
 mod settings;
 mod stash;
 pub mod system;
+mod watchdog;
 
-pub use broker::{Broker, BrokerAddress, Secret};
+pub use broker::{Broker, BrokerAddress, PASSWORD_VARIABLE, Secret};
 pub use membership::{DEATH_NOTICED_WITHIN, Incoming, Malformed, Who, stranger};
 pub use monitor::{Monitor, Problem};
 pub use operator::Operator;
@@ -25,3 +27,4 @@ pub use roster::{NodeState, Roster};
 pub use session::Session;
 pub use settings::{RigArgs, Settings};
 pub use stash::{Stash, lock_beside};
+pub use watchdog::Watchdog;

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io,
     path::{Path, PathBuf},
     sync::mpsc::{self, Sender},
     thread::JoinHandle,
@@ -10,6 +10,8 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use serde::{Serialize, de::DeserializeOwned};
+
+use super::files;
 
 pub struct Stash<T> {
     sender: Sender<T>,
@@ -20,12 +22,7 @@ impl<T: Serialize + DeserializeOwned + Default + Send + 'static> Stash<T> {
     /// Returns what was last written. While it is open, no other process can open it.
     pub fn open(path: PathBuf) -> Result<(Self, T)> {
         let lock = lock_beside(&path)?;
-        let earlier = match fs::read(&path) {
-            Ok(bytes) => serde_json::from_slice(&bytes).map_err(anyhow::Error::from),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
-            Err(error) => Err(error.into()),
-        };
-        let earlier = earlier.with_context(|| format!("cannot read {}", path.display()))?;
+        let earlier = files::read_json(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let (sender, receiver) = mpsc::channel();
         let writer = std::thread::spawn(move || {
             let (_lock, mut is_failing) = (lock, false);
@@ -62,10 +59,5 @@ pub fn lock_beside(path: &Path) -> Result<File> {
 }
 
 fn replace(path: &Path, value: &impl Serialize) -> io::Result<()> {
-    let new = path.with_extension("new");
-    let mut file = File::create(&new)?;
-    file.write_all(&serde_json::to_vec(value)?)?;
-    file.sync_data()?;
-    fs::rename(new, path)?;
-    path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+    files::replace(path, &serde_json::to_vec(value)?, 0o666)
 }

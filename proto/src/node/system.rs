@@ -1,13 +1,8 @@
-//! What differs when setsort is installed from packages: shared folders, and systemd watching over each node.
+//! What differs when setsort is installed from packages, where the nodes and the operator are different users.
 
-use std::{
-    os::unix::fs::MetadataExt,
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::{os::unix::fs::MetadataExt, path::Path};
 
 use nix::sys::stat::{Mode, umask};
-use sd_notify::NotifyState;
 
 pub const SETTINGS: &str = "/etc/setsort/setsort.toml";
 pub const DATA_DIR: &str = "/var/lib/setsort";
@@ -26,31 +21,6 @@ pub fn is_shared(folder: &Path) -> bool {
 /// From now on, the group may write what this process makes.
 pub(super) fn share_new_files() {
     umask(umask(Mode::S_IRWXO) - Mode::S_IRWXG);
-}
-
-/// Does nothing unless systemd started this process.
-pub struct Watchdog {
-    period: Option<Duration>,
-    fed_at: Instant,
-}
-
-impl Watchdog {
-    /// Says that the node is ready.
-    pub fn start() -> Self {
-        sd_notify::notify(&[NotifyState::Ready]).ok();
-        Self {
-            period: sd_notify::watchdog_enabled().map(|limit| (limit / 4).min(Duration::from_secs(2))),
-            fed_at: Instant::now(),
-        }
-    }
-
-    /// Call it from the node's own loop, so that a loop that hangs is noticed.
-    pub fn feed(&mut self) {
-        if self.period.is_some_and(|period| self.fed_at.elapsed() >= period) {
-            sd_notify::notify(&[NotifyState::Watchdog]).ok();
-            self.fed_at = Instant::now();
-        }
-    }
 }
 
 /// There may be a rig here that this user cannot see.

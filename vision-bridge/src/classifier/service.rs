@@ -135,6 +135,7 @@ fn run(words: &[String], folder: &PathBuf, crops: &[Vec<u8>], deadline: Instant)
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).args(files.iter().map(|file| file.path())).current_dir(folder);
     let mut child = command
+        .env_remove(setsort_proto::node::PASSWORD_VARIABLE)
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
         .spawn()

@@ -83,6 +83,7 @@ impl Program {
         let (name, (output, its_end), (pulse, mut pulses)) = (&self.words[0], io::pipe()?, watch::channel(()));
         // Its input stays open, so that it can tell if this process is killed.
         let mut child = (Command::new(name).args(&self.words[1..]).current_dir(&self.folder))
+            .env_remove(setsort_proto::node::PASSWORD_VARIABLE)
             .stdin(Stdio::piped())
             .stdout(its_end)
             .process_group(0)

@@ -69,14 +69,9 @@ impl Sorter {
         let mut targets: Vec<_> = self.targets.iter().collect();
         targets.sort_by(|a, b| b.1.piece_value().total_cmp(&a.1.piece_value()));
         let rank: FxHashMap<_, _> = targets.iter().enumerate().map(|(rank, (id, _))| (**id, rank)).collect();
-        // Bulk that rules have split up is tempting to feed in part, so that must earn as much as the tub has.
+        // Leftovers are sorted already, so feeding them must earn as much as the tub has.
         let (usual, hurdle) = (knowledge.economics.cost_per_feed, self.gain_per_feed());
-        let is_split = |place: &Place| {
-            *place == Place::Bucket(self.bulk)
-                && self.bulk != self.safe
-                && self.rule_buckets.iter().any(Option::is_some)
-        };
-        let cost = |place: &Place| if self.rule_of(place).is_some() || is_split(place) { hurdle } else { usual };
+        let cost = |place: &Place| if self.rule_of(place).is_some() { hurdle } else { usual };
         let source = |place| Source { pieces: self.stock.at(&place).len(), cost_per_feed: cost(&place), place };
         let sources: Vec<_> = self.loose_places().into_iter().map(source).collect();
 

@@ -115,6 +115,11 @@ impl Sorter {
         }
     }
 
+    /// Takes its job from a bucket. Any pieces stay.
+    pub(super) fn set_idle(&mut self, bucket: Bucket) {
+        self.set_use(bucket, if self.stock.at(&Place::Bucket(bucket)).is_empty() { Use::Free } else { Use::Abandoned });
+    }
+
     /// The bucket that this one stands in for, or itself.
     pub(super) fn head_of(&self, bucket: Bucket) -> Bucket {
         if let Use::Overflow(head) = self.use_of(bucket) { head } else { bucket }

@@ -42,9 +42,9 @@ const RELATED: f32 = 0.6;
 const LEAST_SCARCITY: f32 = 0.2;
 const MAX_UNNOTICED: usize = 400;
 /// Leftovers get a bucket only if so many others are expected to stay free: at the start of the pass, and at its end.
-const KEPT_FROM_LEFTOVERS: (f32, f32) = (2.0, 1.0);
+const KEPT_FROM_LEFTOVERS: (f32, f32) = (3.0, 1.0);
 /// And so many more for each set that is known or expected, since a tub with sets also has false starts and late ones.
-const KEPT_FOR_EACH_SET: f32 = 1.0;
+const KEPT_FOR_EACH_SET: f32 = 2.0;
 /// In the only pass, spare buckets are worth more as trays until this share of the tub has gone by.
 const TRAYS_GO_FIRST_UNTIL: f32 = 0.6;
 

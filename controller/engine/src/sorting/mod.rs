@@ -128,7 +128,7 @@ impl Sorter {
                 Use::Disabled => Purpose::Disabled,
                 _ => Purpose::Hold,
             },
-            (None, Place::Shelf(_)) => Purpose::Hold,
+            (None, _) => Purpose::Hold,
         };
         buckets.chain(shelves).map(|place| (place.clone(), purpose(&place))).collect()
     }
@@ -244,10 +244,7 @@ impl Sorter {
     fn vacate(&mut self, id: SuspectId) {
         let target = self.targets.get_mut(&id).expect("only targets have buckets");
         if let Home::Own(head) = std::mem::replace(&mut target.home, Home::Shared(self.safe)) {
-            for bucket in self.with_overflows(head).collect::<Vec<_>>() {
-                let is_empty = self.stock.at(&Place::Bucket(bucket)).is_empty();
-                self.set_use(bucket, if is_empty { Use::Free } else { Use::Abandoned });
-            }
+            Vec::from_iter(self.with_overflows(head)).into_iter().for_each(|bucket| self.set_idle(bucket));
         }
     }
 

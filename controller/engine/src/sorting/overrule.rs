@@ -138,10 +138,7 @@ impl Sorter {
             }
             Chore::Empty | Chore::Swap => self.take_off(bucket, orders),
             Chore::Disable => self.disable(bucket, orders),
-            Chore::Enable => self.set_use(
-                bucket,
-                if self.stock.at(&Place::Bucket(bucket)).is_empty() { Use::Free } else { Use::Abandoned },
-            ),
+            Chore::Enable => self.set_idle(bucket),
         }
         self.reserve_for_rules();
         self.file_all_wants();

@@ -160,7 +160,7 @@ impl Sorter {
         if let Some(target) = self.targets.get(&taker.id).filter(|_| taker.gain_now > 0.0) {
             let (set, places) =
                 (taker.appraisal.progress(&self.knowledge, target.from_loose_pieces), self.places_of(target));
-            let sheet = self.sheet(taker.appraisal.set, &places);
+            let sheet = self.sheet(taker.appraisal.set, self.stock.pieces_in(&places));
             orders.pack.push(Pack {
                 set,
                 sheet,

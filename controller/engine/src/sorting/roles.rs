@@ -103,7 +103,7 @@ impl Sorter {
 
     /// Carries out every order but the feed.
     pub fn recall_moves(&mut self, orders: &Orders) {
-        for place in orders.pack.iter().flat_map(|pack| &pack.from).chain(&orders.singles).chain(&orders.bulk) {
+        for place in orders.emptied() {
             self.stock.empty(place);
         }
         for shelve in &orders.shelve {
@@ -142,12 +142,7 @@ impl Sorter {
         if self.pass > 0 {
             Vec::from_iter(self.targets.keys().copied()).into_iter().for_each(|id| self.drop_target(id));
         }
-        for bucket in self.buckets() {
-            self.set_use(
-                bucket,
-                if self.stock.at(&Place::Bucket(bucket)).is_empty() { Use::Free } else { Use::Abandoned },
-            );
-        }
+        self.buckets().for_each(|bucket| self.set_idle(bucket));
         self.reserve_buckets(Reserved { bulk: false, singles: false });
         let mut placed = Vec::new();
         for (&bucket, Role { job, aims, rule }) in roles {
@@ -195,7 +190,7 @@ impl Sorter {
     pub fn credit_held_pieces(&mut self) {
         let is_hold = |place: &Place| match place {
             Place::Bucket(bucket) => self.has_bucket(*bucket) && self.use_of(self.head_of(*bucket)) == Use::Hold,
-            Place::Shelf(_) => true,
+            _ => true,
         };
         let held = Vec::from_iter(
             self.loose_places().iter().filter(|place| is_hold(place)).flat_map(|place| self.stock.at(place)).copied(),

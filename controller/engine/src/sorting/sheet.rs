@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use setsort_catalog::{ElementId, SetId};
-use setsort_proto::{Place, Sheet};
+use setsort_proto::Sheet;
 
-use super::{Sorter, routing::LEAST_SURE};
+use super::{Sorter, routing::LEAST_SURE, stock::Piece};
 use crate::look::Identity;
 
 /// A piece less sure than this is worth a look.
@@ -16,18 +16,24 @@ impl Sorter {
     pub fn sheet_so_far(&self, set: SetId) -> Sheet {
         let collected = self.targets.values().filter(|target| target.set() == set).map(|target| self.places_of(target));
         match collected.filter(|places| !places.is_empty()).max_by_key(|places| self.stock.pieces_in(places).count()) {
-            Some(places) => self.sheet(set, &places),
-            None => Sheet {
-                strays: Vec::new(),
-                unnamed: 0,
-                ..self.sheet(set, &Vec::from_iter(self.stock.filled_places().cloned()))
-            },
+            Some(places) => self.sheet(set, self.stock.pieces_in(&places)),
+            None => {
+                let (places, needed) =
+                    (Vec::from_iter(self.stock.filled_places().cloned()), self.knowledge.catalog.set(set));
+                let may_fit =
+                    |piece: &&Piece| piece.identity.elements.iter().any(|(element, _)| needed.line(*element).is_some());
+                Sheet {
+                    strays: Vec::new(),
+                    unnamed: 0,
+                    ..self.sheet(set, self.stock.pieces_in(&places).filter(may_fit))
+                }
+            }
         }
     }
 
-    pub(super) fn sheet(&self, set: SetId, places: &[Place]) -> Sheet {
+    pub(super) fn sheet<'a>(&self, set: SetId, pieces: impl Iterator<Item = &'a Piece>) -> Sheet {
         let set = self.knowledge.catalog.set(set);
-        let mut identities = Vec::from_iter(self.stock.pieces_in(places).map(|piece| &piece.identity));
+        let mut identities = Vec::from_iter(pieces.map(|piece| &piece.identity));
         let surety = |identity: &Identity| identity.likeliest().map_or(0.0, |(_, probability)| probability);
         // The sure pieces take their lines first, so that a doubtful one is checked only if it is needed.
         identities.sort_by_cached_key(|identity| std::cmp::Reverse(surety(identity).to_bits()));
