@@ -2,7 +2,7 @@
 
 mod common;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use common::{Desk, LAYOUT, refused};
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -162,11 +162,8 @@ proptest! {
         acts in prop::collection::vec((0..10_u8, 0..1000_u16, 1..120_usize), 0..25),
     ) {
         let mut desk = Desk::with_tub(Recipe::household(4), Faults::USUAL, seed);
-        let mut knowledge = (*desk.workshop.knowledge).clone();
         let rule = |name: &str, wanted| Rule { name: name.into(), categories: vec![name.into()], wanted, ..Rule::default() };
-        knowledge.set_rules(Some(vec![rule("Brick", Some(vec![("m0".into(), None, 4)])), rule("Plate", None), rule("Tile", None)])).unwrap();
-        desk.workshop.knowledge = Arc::new(knowledge);
-        desk.restart();
+        desk.restart_with_rules(vec![rule("Brick", Some(vec![("m0".into(), None, 4)])), rule("Plate", None), rule("Tile", None)]);
         desk.hear(Message::Layout(Layout { capacity, ..Layout::plain(buckets) }));
         desk.ask(Act::Start(desk.workshop.weigh()));
         let (mut audit, mut acts) = (Audit::default(), acts.into_iter().chain(std::iter::repeat_n((10, 0, 500), 300)));
@@ -213,6 +210,9 @@ fn a_ban_that_is_lifted_in_a_later_pass_loses_no_set() {
 #[test]
 fn a_bag_lists_all_that_its_rules_bucket_was_emptied_into() {
     let mut desk = Desk::with_tub(Recipe::household(0), Faults::default(), 1);
+    let plates =
+        Rule { name: "Plates".into(), categories: vec!["Plate".into()], bucket: Some(Bucket(3)), ..Rule::default() };
+    desk.restart_with_rules(vec![plates]);
     desk.hear(Message::Layout(LAYOUT));
     desk.ask(Act::Start(desk.workshop.weigh()));
     desk.work(1200);

@@ -89,6 +89,11 @@ impl Desk {
         self.wait(0);
     }
 
+    pub fn restart_with_rules(&mut self, rules: Vec<setsort_engine::Rule>) {
+        Arc::make_mut(&mut self.workshop.knowledge).set_rules(Some(rules)).unwrap();
+        self.restart();
+    }
+
     pub fn restart(&mut self) {
         self.restart_with(self.workshop.knowledge.clone(), false);
     }

@@ -8,7 +8,7 @@ use crate::Inference;
 
 const SURE_ENOUGH: f32 = 0.5;
 /// With a limit to what a bucket takes, so many stay free to take over from full ones.
-pub(super) const KEPT_FOR_OVERFLOW: f32 = 2.0;
+const KEPT_FOR_OVERFLOW: f32 = 2.0;
 
 impl Sorter {
     pub(super) fn sorts_by_rules_alone(&self) -> bool {
@@ -46,13 +46,16 @@ impl Sorter {
     }
 
     /// Gives at most so many free buckets to the first rules that have none. Returns how many it gave.
-    pub(super) fn open_for_rules(&mut self, spare: f32) -> usize {
+    /// The nearest are left for the `sets_to_come`, which get more pieces.
+    pub(super) fn open_for_rules(&mut self, spare: f32, sets_to_come: f32) -> usize {
         let spare =
             spare - if self.capacity.is_some() && !self.sorts_by_rules_alone() { KEPT_FOR_OVERFLOW } else { 0.0 };
         let is_waiting =
             |&rule: &usize| self.rule_buckets[rule].is_none() && !self.knowledge.sieves[rule].is_reserved();
         let waiting = Vec::from_iter((0..self.rule_buckets.len()).filter(is_waiting).take(spare as usize));
-        let open = |rule| self.free_bucket().map(|bucket| self.set_use(bucket, Use::Leftovers(rule)));
+        let open = |rule| {
+            self.free_bucket_beyond(sets_to_come as usize).map(|bucket| self.set_use(bucket, Use::Leftovers(rule)))
+        };
         waiting.into_iter().map_while(open).count()
     }
 

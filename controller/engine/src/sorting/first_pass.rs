@@ -45,6 +45,8 @@ const MAX_UNNOTICED: usize = 400;
 const KEPT_FROM_LEFTOVERS: (f32, f32) = (3.0, 1.0);
 /// And so many more for each set that is known or expected, since a tub with sets also has false starts and late ones.
 const KEPT_FOR_EACH_SET: f32 = 2.0;
+/// A tub with no sure set after this share of it is taken to be loose pieces.
+const LOOSE_FROM: f32 = 0.05;
 /// In the only pass, spare buckets are worth more as trays until this share of the tub has gone by.
 const TRAYS_GO_FIRST_UNTIL: f32 = 0.6;
 
@@ -187,7 +189,7 @@ impl Sorter {
 
     fn share_out_buckets(&mut self, belief: &Belief) {
         if self.sorts_by_rules_alone() {
-            self.open_for_rules(f32::MAX);
+            self.open_for_rules(f32::MAX, 0.0);
             return;
         }
         let mut applicants = self.applicants(belief);
@@ -233,19 +235,21 @@ impl Sorter {
             }
         }
 
-        // Ahead of the doubtful sets, which in a tub with no set would take them all.
-        if !self.is_last_pass() || belief.progress() > TRAYS_GO_FIRST_UNTIL {
-            let (early, late) = KEPT_FROM_LEFTOVERS;
-            let sure = self
-                .targets
-                .values()
-                .filter(|target| target.bucket().is_some() && target.chance() >= WORTH_A_SCARCE_BUCKET);
-            let sets = sure.count() as f32 + applicants.iter().map(|applicant| applicant.chance).sum::<f32>();
-            let kept = late + (early - late) * (1.0 - belief.progress()) + KEPT_FOR_EACH_SET * sets;
-            let opened = self.open_for_rules(spare.min(free as f32) - kept);
-            (free, spare) = (free - opened, spare - opened as f32);
-        }
-        let least_chance = if self.is_last_pass() { HOPELESS } else { WORTH_A_SPARE_BUCKET };
+        let opened = self.open_for_leftovers(
+            belief,
+            spare.min(free as f32),
+            applicants.iter().map(|applicant| applicant.chance).sum(),
+        );
+        (free, spare) = (free - opened, spare - opened as f32);
+
+        let least_chance = match self.is_last_pass() {
+            true => HOPELESS,
+            // False starts would use up the buckets that the leftovers are about to get.
+            false if self.sure_sets() == 0 && belief.progress() > LOOSE_FROM && self.rule_buckets.contains(&None) => {
+                1.0
+            }
+            false => WORTH_A_SPARE_BUCKET,
+        };
         for applicant in unlikely.into_iter().filter(|applicant| applicant.chance >= least_chance) {
             if let Some(id) = applicant.target.filter(|_| take_a_chance(&mut spare, applicant.chance))
                 && let Some(bucket) = self.take_free(&mut free)
@@ -254,6 +258,30 @@ impl Sorter {
             }
         }
         self.first_pass.spare_buckets = spare;
+    }
+
+    fn sure_sets(&self) -> usize {
+        self.targets
+            .values()
+            .filter(|target| target.bucket().is_some() && target.chance() >= WORTH_A_SCARCE_BUCKET)
+            .count()
+    }
+
+    /// Of the buckets expected to stay free. Returns how many it took.
+    fn open_for_leftovers(&mut self, belief: &Belief, spare: f32, sets_to_come: f32) -> usize {
+        if !self.rule_buckets.contains(&None) || (self.is_last_pass() && belief.progress() <= TRAYS_GO_FIRST_UNTIL) {
+            return 0;
+        }
+        let fills = |target: &Target| {
+            self.capacity.map_or(0.0, |room| target.chance() * self.knowledge.size(target.set()) / room as f32)
+        };
+        let (early, late) = KEPT_FROM_LEFTOVERS;
+        let for_sets = KEPT_FOR_EACH_SET * (self.sure_sets() as f32 + sets_to_come)
+            + self.targets.values().map(fills).sum::<f32>();
+        self.open_for_rules(
+            spare - for_sets - late - (early - late) * (1.0 - belief.progress()),
+            KEPT_FOR_EACH_SET * sets_to_come,
+        )
     }
 
     fn take_free(&self, unpromised: &mut usize) -> Option<Bucket> {

@@ -106,7 +106,7 @@ impl Sorter {
         // A hold is no use in the last pass.
         sorter.reserve_buckets(Reserved { bulk: !sorter.is_last_pass(), singles });
         if sorter.sorts_by_rules_alone() {
-            sorter.open_for_rules(f32::MAX);
+            sorter.open_for_rules(f32::MAX, 0.0);
         }
         sorter
     }

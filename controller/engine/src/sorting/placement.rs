@@ -17,18 +17,23 @@ impl Sorter {
     }
 
     pub(super) fn free_bucket(&self) -> Option<Bucket> {
+        self.free_bucket_beyond(0)
+    }
+
+    /// Leaves so many of the nearest to others.
+    pub(super) fn free_bucket_beyond(&self, nearest: usize) -> Option<Bucket> {
         let Some(travel) = &self.travel else { return self.buckets_for(Use::Free).next() };
         let pull = |bucket: Bucket| match self.use_of(bucket) {
             Use::Free | Use::Abandoned | Use::Disabled => None,
             _ if self.is_full(bucket) => None,
+            Use::Leftovers(_) => Some((bucket, self.stock.at(&Place::Bucket(bucket)).len() as f32)),
             _ => Some((bucket, PULL_OF_USED + self.stock.at(&Place::Bucket(bucket)).len() as f32)),
         };
         let landmarks = self.buckets().step_by(self.uses.len().div_ceil(LANDMARKS)).map(|bucket| (bucket, PULL_OF_ANY));
         let pulls: Vec<_> = self.buckets().filter_map(pull).chain(landmarks).collect();
         let cost = |free| pulls.iter().map(|&(busy, pull)| pull * travel.seconds_between(busy, free)).sum::<f32>();
-        self.buckets_for(Use::Free)
-            .map(|free| (cost(free), free))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .map(|(_, free)| free)
+        let mut free = Vec::from_iter(self.buckets_for(Use::Free).map(|free| (cost(free), free)));
+        free.sort_by(|a, b| a.0.total_cmp(&b.0));
+        free.get(nearest).or(free.last()).map(|&(_, free)| free)
     }
 }
