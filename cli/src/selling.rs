@@ -174,14 +174,14 @@ pub fn export(args: &ExportArgs) -> Result<()> {
             .packs(&settings)
             .and_then(|(name, packs)| Ok((name, selling::missing(selling::choose(packs, args.set.as_deref())?)))),
         "tub" => args.source.inventory(&settings, None),
-        place => args.source.inventory(
-            &settings,
-            Some(
-                typed::place(place)
-                    .ok()
-                    .context("export `missing`, `tub`, a bucket's number, a box's letter, or bag:RULE")?,
-            ),
-        ),
+        _ => {
+            let place = typed::place(&args.what)
+                .ok()
+                .context("export `missing`, `tub`, a bucket's number, a box's letter, or bag:RULE")?;
+            let (name, inventory) = args.source.inventory(&settings, Some(place.clone()))?;
+            ensure!(inventory != Inventory::default(), "this tub has no {place} with pieces in it");
+            Ok((name, inventory))
+        }
     }?;
     let export = args.format.export(&catalog, &inventory, &name);
     if !export.left_out.is_empty() {

@@ -29,7 +29,11 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let settings = args.rig.load()?;
-    ensure!(settings.file().exists(), "there is no {} here; `setsort init` writes one", settings.file().display());
+    ensure!(
+        settings.file().exists(),
+        "there is no {} here; `setsort init --help` shows how to write one",
+        settings.file().display()
+    );
     // Before anything starts, so that a mistake is said once.
     let actuator = setsort_actuator::settings::Section::load(&settings)?;
     actuator.port().and(actuator.rig())?;
@@ -90,7 +94,7 @@ async fn supervise(nodes: &mut Nodes, operator: &mut Operator, settings: &Settin
             None if !is_announced && operator.nodes()[&Node::Controller].online => {
                 is_announced = true;
                 page::show(settings, page::SETTING_FOR_PHONES).ok();
-                text::print("The rig is up. Ctrl-C stops it.")?;
+                text::print("The nodes are running, and `setsort doctor` checks them. Ctrl-C stops them.")?;
             }
             None => {}
         }

@@ -100,3 +100,23 @@ fn a_study_writes_every_cell_of_its_grid_and_a_plot() {
         assert!(fs::read_to_string(home.path().join("study.svg")).unwrap().contains("Candidate sets"));
     }
 }
+
+#[test]
+fn rules_in_the_settings_collect_a_set_and_what_a_wanted_list_still_lacks() {
+    let home = tempfile::tempdir().unwrap();
+    stock_catalog(home.path());
+    let item = "<ITEM><ITEMTYPE>P</ITEMTYPE><ITEMID>p90</ITEMID><MINQTY>3</MINQTY><QTYFILLED>2</QTYFILLED></ITEM>";
+    fs::write(home.path().join("wanted.xml"), format!("<INVENTORY>{item}</INVENTORY>")).unwrap();
+    let rules = "leftovers = [{ name = 'list', wanted_list = 'wanted.xml', bucket = 3 }, { name = 'set', set = 1, bucket = 2 }, { name = 'red', colours = [4] }]";
+    fs::write(home.path().join("setsort.toml"), format!("data_dir = '.'\n[controller]\nmethod = 'rules'\n{rules}"))
+        .unwrap();
+    let pieces = [90, 90, 30, 30, 30, 0].map(|part| {
+        format!("{}\n", json!({ "op": "piece", "parts": [[format!("p{part}"), 0.9]], "colors": [[4, 1]] }))
+    });
+    fs::write(home.path().join("lines"), format!("{}\n{}", json!({ "op": "start", "buckets": 4 }), pieces.concat()))
+        .unwrap();
+    let replies = stdout(
+        &setsort(home.path()).arg("pipe").stdin(fs::File::open(home.path().join("lines")).unwrap()).output().unwrap(),
+    );
+    assert_eq!(replies.replace(|c: char| !c.is_ascii_digit(), ""), "312211", "{replies}");
+}

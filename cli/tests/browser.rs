@@ -29,6 +29,8 @@ fn work_off_checklist(shop: &Shop, browser: &Browser) -> bool {
     for step in 1..=browser.evaluate("document.querySelectorAll('.checklist li').length").as_u64().unwrap() {
         browser.tap(&format!(".checklist li:nth-child({step}) input"));
     }
+    browser.go(&shop.origin());
+    assert_eq!(browser.evaluate("document.querySelectorAll('.checklist input:not(:checked)').length"), 0);
     let is_mid_pass = status.phase == Phase::MakingRoom;
     shop.rig.with_workshop(|workshop| {
         if is_mid_pass { workshop.floor.make_room(&orders) } else { workshop.floor.end_pass(&orders) }
@@ -80,12 +82,13 @@ fn a_whole_tub_is_run_from_a_phone() {
         "[0, 50, 400].map((millis) => setTimeout(() => document.querySelector('#running button').click(), millis))",
     );
     browser.await_text("Pass 1 is paused");
-    browser.tap("#last-pieces a");
+    browser.tap("#last-pieces a[href]:has([aria-label^=Colour])");
     browser.await_text("Is it something else?");
     assert_eq!(shop.json("status")["moment"], before + 1, "three taps act once");
     browser.press("correct");
     browser.await_text("Pass 1 is paused");
 
+    browser.await_text("You corrected it");
     browser.tap(".bucket.set");
     browser.await_text("Contents");
     browser.press("swap");
@@ -111,9 +114,9 @@ fn a_whole_tub_is_run_from_a_phone() {
     browser.tap("nav a[href='/history']");
     browser.await_text(&format!("{} sets from {} pieces", score.sets_packed, score.pieces));
     browser.tap("a.row");
-    browser.await_text("1 corrected, 1 fault");
+    browser.await_text(" 1 corrected.");
     browser.tap("a.primary");
-    browser.await_text("Attic box #1");
+    browser.await_text("Pack 1 of Attic box");
     assert!(browser.text().contains(&score.tub[0].name));
 }
 

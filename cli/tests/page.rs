@@ -37,7 +37,7 @@ fn no_other_site_can_read_the_page_or_drive_the_rig_and_a_form_acts_once() {
 
     assert_eq!(post(&own, "act=stop").status, 303);
     assert!(post(&own, "act=resume&halt=1").body.contains("stopped again since"));
-    assert!(shop.get("/history").contains("press Resume"));
+    eventually("every page shows the stop", || shop.get("/history").contains("press Resume"));
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_tub_is_sorted_past_stalled_browsers_and_then_sold_from_the_history() {
     let _stalled = [stall("GET / HT".to_owned()), stall(never_read)];
     stdout(&shop.tub(&["start", "--name", "Attic", "--cost", "12,50"]));
     eventually("the hopper runs empty", || shop.rig.has_run_empty());
-    assert!(shop.get("/").contains("Attic"));
+    assert!(shop.get("/").contains("Attic") && shop.get("/sets?find=GLIDER+alpine").contains("Alpine Glider"));
     stdout(&shop.tub(&["end-pass", "--finish"]));
     let (ordered, missing) = (stdout(&shop.run(&["sheet"])), stdout(&shop.run(&["export", "missing"])));
     assert!(ordered.contains("complete with minifigures") && ordered.contains("Missing:"), "{ordered}");
@@ -110,5 +110,6 @@ fn a_tub_is_sorted_past_stalled_browsers_and_then_sold_from_the_history() {
         failure(&shop.run(&["export", "tub", "--tub", "1", "--format", "bsx"]))
             .contains("none has a known BrickLink id")
     );
+    assert!(failure(&shop.run(&["export", "bag:Red Bricks", "--tub", "1"])).contains("no bag \"Red Bricks\""));
     assert!(failure(&shop.run(&["sheet", "--tub", "2"])).contains("no finished tub 2"));
 }

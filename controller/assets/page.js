@@ -50,10 +50,24 @@ async function refresh() {
     fresh.querySelectorAll("img").forEach((picture) => unreachablePictures.has(picture.getAttribute("src")) && picture.remove());
     document.querySelectorAll(isLive ? "[data-live]" : "#troubles").forEach((shown) => patch(shown, fresh.getElementById(shown.id)));
     document.title = fresh.title;
+    restoreTicks();
   } catch {
     document.getElementById("offline").hidden = false;
   }
 }
+
+// The ticks outlast a look at another page.
+const ticks = () => [...document.querySelectorAll(".checklist input")];
+const ordersShown = () => document.querySelector(".orders")?.id;
+document.addEventListener("change", () => {
+  if (ordersShown()) sessionStorage.ticks = JSON.stringify([ordersShown(), ticks().map((tick) => tick.checked)]);
+});
+function restoreTicks() {
+  const [orders, ticked] = JSON.parse(sessionStorage.ticks ?? "[]");
+  if (orders && orders === ordersShown()) ticks().forEach((tick, step) => (tick.checked = ticked[step]));
+  else if (document.getElementById("rig")) sessionStorage.removeItem("ticks");
+}
+restoreTicks();
 
 function say(text) {
   const message = document.getElementById("message");

@@ -47,6 +47,21 @@ pub fn time_left(status: &TubStatus) -> Option<String> {
     (status.pieces_per_minute > 0.0).then(|| duration(status.to_come as f32 / status.pieces_per_minute))
 }
 
+pub fn expected_gain(status: &TubStatus) -> String {
+    let collected = status
+        .places
+        .iter()
+        .filter_map(|listed| if let Purpose::Set(set) = &listed.purpose { Some(set) } else { None });
+    money(status.expected_gain, collected.chain(&status.packed).any(|set| set.price_is_estimate))
+}
+
+/// With "and" before the last.
+pub fn series(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", list(items)) }
+}
+
 pub fn title(set: &SetProgress) -> String {
     format!("{} {}{}", set.set, set.name, if set.from_loose_pieces { " (made from loose pieces)" } else { "" })
 }
@@ -80,10 +95,10 @@ pub fn completeness(sheet: &Sheet) -> String {
 pub fn steps(orders: &Orders, phase: Phase) -> Vec<String> {
     let mut steps = Vec::from_iter(orders.pack.iter().map(|pack| {
         let (complete, gain) = (percent(pack.set.completeness), money(pack.set.gain, pack.set.price_is_estimate));
-        format!("Pack {} as {}: {complete} complete, gain {gain}.", list(&pack.from), title(&pack.set))
+        format!("Pack {} as {}: {complete} complete, gain {gain}.", series(&pack.from), title(&pack.set))
     }));
     steps.extend(
-        (!orders.singles.is_empty()).then(|| format!("Set {} aside, to sell piece by piece.", list(&orders.singles))),
+        (!orders.singles.is_empty()).then(|| format!("Set {} aside, to sell piece by piece.", series(&orders.singles))),
     );
     steps.extend(
         orders
@@ -94,14 +109,14 @@ pub fn steps(orders: &Orders, phase: Phase) -> Vec<String> {
     let bulk = Vec::from_iter(
         orders.bulk.iter().filter(|place| orders.leftovers.iter().all(|leftover| leftover.place != **place)),
     );
-    steps.extend((!bulk.is_empty()).then(|| format!("Empty {} into bulk.", list(bulk))));
+    steps.extend((!bulk.is_empty()).then(|| format!("Empty {} into bulk.", series(bulk))));
     steps.extend(orders.hopper_is_bulk.then(|| "Empty the hopper into bulk: nothing more in it is wanted.".to_owned()));
     steps.extend(
         orders.shelve.iter().map(|shelve| format!("Empty {} into box {}, and shelve it.", shelve.bucket, shelve.label)),
     );
     steps.extend(match &orders.feed[..] {
-        [] => (phase != Phase::MakingRoom).then(|| "Empty all other buckets and boxes into bulk.".to_owned()),
-        places => Some(format!("Pour {} into the hopper.", list(places))),
+        [] => (phase != Phase::MakingRoom).then(|| "Empty whatever is still in a bucket or box into bulk.".to_owned()),
+        places => Some(format!("Pour {} into the hopper.", series(places))),
     });
     steps
 }

@@ -24,7 +24,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     Layout::plain(args.buckets).check()?;
-    let blueprint = Blueprint { has_belt: args.belt, ..Blueprint::usual(args.board, args.buckets) };
+    // No piece ever falls here, which a drop sensor would take for a jam.
+    let blueprint = Blueprint { has_belt: args.belt, has_sensor: false, ..Blueprint::usual(args.board, args.buckets) };
     process::block_on(async {
         let (interrupted, folder) = (process::stop_signal()?, tempfile::tempdir()?);
         let port = folder.path().join("port");

@@ -133,7 +133,9 @@ async fn play(args: &Args, stage: &mut Stage, supplier: &Supplier) -> Result<Tal
     stage.await_nodes().await?;
     if args.watch {
         crate::page::show(&Settings::load(Some(&stage.nodes.config), [])?, "--page 0.0.0.0:8420")?;
-        text::print("The tub, the camera and the operator are simulated. Every button works. Ctrl-C ends the demo.")?;
+        text::print(
+            "The tub, the camera and the operator are simulated. Every button works, and a checklist that you\nleave for two minutes is done for you. Ctrl-C ends the demo.",
+        )?;
         match watch::shift(stage, supplier, args.sets.into(), args.seed).await? {}
     }
     let Stage { rig, operator, nodes, own_broker, .. } = stage;

@@ -11,7 +11,7 @@ use crate::text;
 pub const PACE: Duration = Duration::from_millis(125);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 const ENDS_PASS_AFTER: Duration = Duration::from_secs(3);
-const CONFIRMS_AFTER: Duration = Duration::from_secs(45);
+const CONFIRMS_AFTER: Duration = Duration::from_secs(120);
 
 /// Never returns but with an error. Each tub that is started on the page is a new simulated one.
 pub async fn shift(
@@ -44,7 +44,7 @@ pub async fn shift(
             let (sets_packed, gain, most) =
                 (text::count(score.sets_packed, "set"), score.gain, score.gain_if_never_mixed);
             text::print(format!(
-                "Packed {sets_packed} for a gain of {gain:.2}; never mixed, they would have gained {most:.2}. Start another tub on the page."
+                "By the simulator's own count, {sets_packed} gained {gain:.2} after handling; never mixed, they would have gained {most:.2}. Start another tub on the page."
             ))?;
             seed += 1;
             rig.next_tub(supplier.tub(sets, seed)?);

@@ -25,16 +25,10 @@ pub fn catalog(settings: &Settings, speaks_bricklink: bool, is_working: bool, re
             report.problem("catalogue", "none has been imported", "`setsort catalog fetch`")
         };
     };
-    let knowledge = match files.load(settings) {
-        Ok(knowledge) => knowledge,
-        Err(error) => {
-            return report.problem(
-                "catalogue",
-                format!("{error:#}"),
-                "correct that file or setting; `setsort catalog fetch` replaces a damaged catalogue",
-            );
-        }
-    };
+    if let Err(error) = files.open_catalog(settings) {
+        return report.problem("catalogue", format!("{error:#}"), "`setsort catalog fetch --force`");
+    }
+    let Some(knowledge) = report.setting("controller", files.load(settings)) else { return };
     if let Ok(rig) = setsort_actuator::settings::Section::load(settings).and_then(|section| section.rig()) {
         report.setting("leftovers", knowledge.check_rules(&rig.layout).map_err(Into::into));
     }
@@ -68,11 +62,8 @@ pub fn catalog(settings: &Settings, speaks_bricklink: bool, is_working: bool, re
 }
 
 pub fn disk(settings: &Settings, report: &mut Report) {
-    let Some(ledger) =
-        report.setting("disk", settings::ledger_path(settings).and_then(|path| Ok(std::path::absolute(path)?)))
-    else {
-        return;
-    };
+    // A mistake in that section has been reported.
+    let Ok(ledger) = settings::ledger_path(settings).and_then(|path| Ok(std::path::absolute(path)?)) else { return };
     let Some(folder) = ledger.ancestors().find(|folder| folder.is_dir()) else { return };
     let free = statvfs(folder).map_or(0, |disk| disk.blocks_available() * disk.fragment_size() / 1_000_000);
     let found = format!("{free} MB free in {}", folder.display());

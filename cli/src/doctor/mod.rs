@@ -87,7 +87,11 @@ fn examine(settings: &Settings, report: &mut Report) -> Result<()> {
     match settings.file() {
         file if file.exists() => report.ok("settings", format!("{}, for rig \"{}\"", file.display(), settings.rig)),
         _ if system::is_shut_out() => report.problem("settings", "the rig's own cannot be read", system::JOIN_GROUP),
-        _ => report.problem("settings", "there is no setsort.toml", "`setsort init` writes one"),
+        _ => report.problem(
+            "settings",
+            "there is no setsort.toml",
+            "`setsort init --board BOARD --camera CAMERA` writes one; `setsort init --help` lists the choices",
+        ),
     }
     let nodes: Roster = process::block_on(async { Ok(network::examine(settings, report).await) })?;
     // One that works on another computer needs nothing on this one.

@@ -64,7 +64,7 @@ pub enum Command {
     Correct {
         /// Its number, as `setsort tub why` shows it
         piece: u32,
-        /// Rebrickable's number
+        /// Rebrickable's number or name
         part: String,
         /// Its name, or Rebrickable's number
         #[arg(allow_negative_numbers = true)]
@@ -188,9 +188,13 @@ impl Command {
         process::block_on(async {
             let mut operator = Operator::connect(&settings.broker, &settings.rig).await?;
             let (is_full, as_json) = (act == Act::Status, common.json);
+            // The status would not show that these have worked.
+            let done = if matches!(act, Act::Price(_) | Act::Correct { .. } | Act::Tend(..)) { "Done. " } else { "" };
             Ok(match operator.ask(act).await? {
                 Answer::Status(status) if as_json => text::print_json(&json::status_json(&status, operator.nodes())),
-                Answer::Status(status) => text::print(view::status(&status, operator.nodes(), is_full)),
+                Answer::Status(status) => {
+                    text::print(done.to_owned() + &view::status(&status, operator.nodes(), is_full))
+                }
                 Answer::Evidence(evidence) if as_json => text::print_json(&evidence),
                 Answer::Evidence(evidence) => text::print(view::evidence(&evidence)),
                 Answer::Reasons(reasons) if as_json => text::print_json(&reasons),

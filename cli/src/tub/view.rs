@@ -11,7 +11,10 @@ use crate::text::{ESTIMATE_NOTE, count, list, money, percent, table};
 
 /// In `full`, everything; otherwise what follows from a command.
 pub fn status(status: &TubStatus, node_states: &BTreeMap<Node, NodeState>, full: bool) -> String {
-    let mut parts = vec![headline(status)];
+    let fault = |(node, state): (&Node, &NodeState)| {
+        Some(format!("HELD UP by the {node}: {}.", state.health.fault.as_ref().filter(|_| state.online)?))
+    };
+    let mut parts = Vec::from_iter(node_states.iter().filter_map(fault).chain([headline(status)]));
     if full {
         parts.extend([places(status), likely_sets(status), habits(status), unusable(status)].into_iter().flatten());
     }
@@ -87,15 +90,17 @@ pub fn headline(status: &TubStatus) -> String {
         Phase::MakingRoom => format!("Pass {pass} is waiting after {fed}: a bucket has to be emptied."),
         Phase::AwaitingOperator => format!("Pass {pass} has ended after {fed}."),
         Phase::Finished => format!(
-            "The tub is finished: {} fed in {}. `setsort sheet` has its packing sheets.",
+            "The tub is finished: {} fed in {}.{}",
             count(feeds, "piece"),
             count(pass, "pass"),
+            if status.packed.is_empty() { "" } else { " `setsort sheet` has its packing sheets." },
         ),
     };
     let pace = words::time_left(status).map(|time| {
         format!(
-            "{:.0} pieces a minute; {time} left in this pass; expected gain {:.2}.",
-            status.pieces_per_minute, status.expected_gain
+            "{:.0} pieces a minute; {time} left in this pass; expected gain {}.",
+            status.pieces_per_minute,
+            words::expected_gain(status)
         )
     });
     let verdicts = [(Verdict::Pin, "Pinned"), (Verdict::Ban, "Banned")].map(|(verdict, word)| {

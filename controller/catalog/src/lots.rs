@@ -160,8 +160,9 @@ fn read_xml(path: &Path) -> Result<Lots, TableError> {
     let (mut lots, mut item, mut depth, mut item_depth) = (Vec::new(), Item::default(), 0_u32, None);
     loop {
         buffer.clear();
-        let event =
-            reader.read_event_into(&mut buffer).map_err(|error| fail(&format_args!("this is not XML: {error}")))?;
+        let event = reader.read_event_into(&mut buffer);
+        let event = event
+            .map_err(|error| fail(&format_args!("this is not XML, from byte {}: {error}", reader.error_position())))?;
         match event {
             Event::Start(tag) => {
                 let name = tag.local_name().into_inner().to_ascii_lowercase();

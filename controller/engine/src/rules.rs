@@ -41,12 +41,14 @@ pub enum BadRule {
     TooMany,
     #[error("each leftovers rule needs a `name` of its own, of at most {MOST_IN_NAME} characters, which {0:?} is not")]
     Name(String),
-    #[error("leftovers rule {rule:?}: the catalogue has no {kind} {name:?}")]
+    #[error(
+        "leftovers rule {rule:?}: the catalogue has no {kind} {name:?}; a name that only starts so needs a * at its end"
+    )]
     Unknown { rule: String, kind: &'static str, name: String },
     #[error("leftovers rule {0:?}: `min_price` needs an amount, and the setting controller.part_prices")]
     Price(String),
-    #[error("leftovers rule {0:?}: {1} is the safe one, another rule's, or not one of the rig's")]
-    Bucket(String, Bucket),
+    #[error("leftovers rule {0:?}: {1} {2}")]
+    Bucket(String, Bucket, &'static str),
 }
 
 /// A rule in the catalogue's terms.
@@ -145,10 +147,17 @@ impl Knowledge {
 
     /// Whether each rule that names a bucket can have it.
     pub fn check_rules(&self, layout: &Layout) -> Result<(), BadRule> {
-        let mut taken = BTreeSet::from([layout.safe]);
-        let mut named = self.sieves.iter().filter_map(|sieve| Some((sieve, sieve.bucket?)));
-        let bad = named.find(|(_, bucket)| bucket.0 >= layout.buckets || !taken.insert(*bucket));
-        bad.map_or(Ok(()), |(sieve, bucket)| Err(BadRule::Bucket(sieve.name.clone(), bucket)))
+        let mut taken = BTreeSet::new();
+        for (sieve, bucket) in self.sieves.iter().filter_map(|sieve| Some((sieve, sieve.bucket?))) {
+            let why = match bucket {
+                _ if bucket == layout.safe => "is the safe one",
+                _ if bucket.0 >= layout.buckets => "is not one of the rig's, which count from 0",
+                _ if !taken.insert(bucket) => "is another rule's",
+                _ => continue,
+            };
+            return Err(BadRule::Bucket(sieve.name.clone(), bucket, why));
+        }
+        Ok(())
     }
 }
 

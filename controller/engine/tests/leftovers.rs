@@ -104,14 +104,14 @@ fn a_rule_that_cannot_work_is_refused_by_name() {
     let refusal = |rules| with_rules(Inference::Finite, rules).unwrap_err().to_string();
     assert_eq!(
         refusal(vec![Rule { colors: vec!["Rde".into()], ..rule("a") }]),
-        "leftovers rule \"a\": the catalogue has no colour \"Rde\""
+        "leftovers rule \"a\": the catalogue has no colour \"Rde\"; a name that only starts so needs a * at its end"
     );
     assert!(refusal(vec![rule("a"), rule("a")]).contains("of its own"));
-    for bucket in [0, 8].map(Bucket) {
+    for (bucket, why) in [(Bucket(0), "is the safe one"), (Bucket(8), "is not one of the rig's, which count from 0")] {
         let knowledge = with_rules(Inference::Finite, vec![Rule { bucket: Some(bucket), ..rule("a") }]).unwrap();
         assert_eq!(
             Tub::new(knowledge, Layout::plain(8), &NewTub::default()).unwrap_err(),
-            BadTub::Rule(BadRule::Bucket("a".into(), bucket))
+            BadTub::Rule(BadRule::Bucket("a".into(), bucket, why))
         );
     }
 }

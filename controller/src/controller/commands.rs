@@ -63,7 +63,8 @@ impl Controller {
             (_, Phase::AwaitingOperator | Phase::MakingRoom) => {
                 return Err("the orders have not been confirmed; carry them out, and confirm".to_owned());
             }
-            (Act::Start(_) | Act::Confirm | Act::FeedAgain, _) => {
+            (Act::Confirm, _) => return Err("there are no orders to confirm; the pass goes on".to_owned()),
+            (Act::Start(_) | Act::FeedAgain, _) => {
                 return Err("a pass is under way; end it first".to_owned());
             }
             _ => return Err("the last pieces are landing, and orders will follow".to_owned()),

@@ -256,7 +256,8 @@ impl Controller {
                 Some(format!("the {node} went offline"))
             }
             Incoming::Message(Message::Health(node, health)) if health.fault != self.roster.0[node].health.fault => {
-                health.fault.as_ref().map(|fault| format!("{node}: {}", fault.split(';').next().unwrap_or_default()))
+                let fault = health.fault.as_ref().filter(|fault| !fault.contains("from the operator"));
+                fault.map(|fault| format!("{node}: {}", fault.split(';').next().unwrap_or_default()))
             }
             Incoming::Disconnected(cause) => {
                 self.outage = Some(cause.clone());

@@ -20,6 +20,9 @@ struct Page<'a> {
     status: &'a TubStatus,
     is_idle: bool,
     headline: String,
+    /// The pieces of this whole pass, and those that the buckets and boxes hold.
+    in_pass: u32,
+    held: u32,
     /// The orders in words, each with the number of its sheet if it packs a set.
     steps: Vec<(String, Option<usize>)>,
     /// Whether another pass follows the orders, and whether they end one.
@@ -50,6 +53,8 @@ pub async fn show(State(site): Shared) -> Reply {
         status,
         is_idle,
         headline: headline(status, !frame.troubles.is_empty()),
+        in_pass: status.fed_this_pass + if status.phase == Phase::AwaitingOperator { 0 } else { status.to_come },
+        held: status.places.iter().map(|listed| listed.pieces).sum(),
         steps: steps.into_iter().zip(sheets.chain(std::iter::repeat(None))).collect(),
         goes_on: orders.is_some_and(|orders| !orders.feed.is_empty()),
         ends_pass: status.phase == Phase::AwaitingOperator,
@@ -83,7 +88,10 @@ fn rows(status: &TubStatus, layout: Option<&Layout>) -> Vec<(String, Vec<PlaceSt
     let spot = |bucket: &u16| stop(*bucket).map_or((0, Some(0.0)), |stop| (stop.layer, stop.position));
     let mut buckets = Vec::from_iter(0..layout.map_or(0, |layout| layout.buckets));
     buckets.sort_by(|a, b| spot(a).partial_cmp(&spot(b)).unwrap_or(std::cmp::Ordering::Equal));
-    let listed = std::collections::BTreeMap::from_iter(status.places.iter().map(|listed| (&listed.place, listed)));
+    // The last orders have had everything emptied.
+    let current =
+        || status.places.iter().filter(|listed| status.phase != Phase::Finished || listed.purpose == Purpose::Disabled);
+    let listed = std::collections::BTreeMap::from_iter(current().map(|listed| (&listed.place, listed)));
     let of_bucket = |&bucket: &u16| {
         let place = Place::Bucket(Bucket(bucket));
         listed
@@ -99,7 +107,7 @@ fn rows(status: &TubStatus, layout: Option<&Layout>) -> Vec<(String, Vec<PlaceSt
         };
         (name, layer.iter().map(of_bucket).collect())
     };
-    let shelf = Vec::from_iter(status.places.iter().filter(|listed| matches!(listed.place, Place::Shelf(_))).cloned());
+    let shelf = Vec::from_iter(current().filter(|listed| matches!(listed.place, Place::Shelf(_))).cloned());
     layers.iter().map(row).chain((!shelf.is_empty()).then(|| ("On the shelf".to_owned(), shelf))).collect()
 }
 

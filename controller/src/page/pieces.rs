@@ -41,13 +41,17 @@ struct Page<'a> {
     frame: Frame,
     piece: Routed,
     colors: Vec<&'a str>,
+    /// The camera's other guesses.
+    parts: Vec<&'a setsort_catalog::Part>,
 }
 
 pub async fn show(State(site): Shared, Path(number): Path<u32>) -> Reply {
     let reason = site.ask(move |controller, _| controller.workflow()?.tub().explain_piece(number as usize)).await?;
     let catalog = &site.knowledge.catalog;
     let piece = Routed::new(catalog, &reason.with_context(|| format!("this tub has had no piece {number}"))?);
+    let guesses = site.ask(move |controller, _| Some(controller.workflow()?.guesses_at(number))).await?;
+    let parts = guesses.into_iter().flatten().map(|part| catalog.part(part)).collect();
     let mut colors = Vec::from_iter(catalog.colors().iter().map(|color| &color.name[..]));
     colors.sort_unstable();
-    render(&Page { frame: site.frame("now").await, piece, colors })
+    render(&Page { frame: site.frame("now").await, piece, colors, parts })
 }

@@ -19,6 +19,7 @@ use crate::{
 };
 
 const POINTS_IN_SMALL_PLOT: usize = 30;
+const MOST_FOUND: usize = 60;
 const MOST_MISSING_SHOWN: usize = 150;
 
 /// A set, and how it stands in this tub.
@@ -79,10 +80,37 @@ struct Row {
 struct List {
     frame: Frame,
     rows: Vec<Row>,
+    is_search: bool,
 }
 
-pub async fn list(State(site): Shared) -> Reply {
+#[derive(Deserialize)]
+pub struct Search {
+    #[serde(default)]
+    find: String,
+}
+
+/// Those whose number or name holds every word.
+fn found(catalog: &Catalog, status: &TubStatus, text: &str) -> Vec<Row> {
+    let text = text.to_lowercase();
+    let fits = |set: &&setsort_catalog::Set| {
+        let title = format!("{} {}", set.number, set.name).to_lowercase();
+        set.size() > 0 && text.split_whitespace().all(|word| title.contains(word))
+    };
+    let exact = catalog.find_set(&text).map(|set| catalog.set(set));
+    let sets = exact.into_iter().chain(catalog.sets().iter().filter(|_| exact.is_none()).filter(fits)).take(MOST_FOUND);
+    sets.map(|set| Row { set: Standing::new(catalog, status, &set.number), likely: None, points: String::new() })
+        .collect()
+}
+
+pub async fn list(State(site): Shared, Query(Search { find }): Query<Search>) -> Reply {
     let frame = site.frame("sets").await;
+    if !find.trim().is_empty() {
+        return render(&List {
+            rows: found(&site.knowledge.catalog, &frame.glance.status, &find),
+            frame,
+            is_search: true,
+        });
+    }
     let (status, catalog, likely) =
         (&frame.glance.status, &site.knowledge.catalog, frame.glance.status.likely_sets.clone());
     let trends = site
@@ -109,7 +137,7 @@ pub async fn list(State(site): Shared) -> Reply {
             rows.push(Row { set: Standing::new(catalog, status, number), likely: None, points: String::new() });
         }
     }
-    render(&List { frame, rows })
+    render(&List { frame, rows, is_search: false })
 }
 
 #[derive(Deserialize)]

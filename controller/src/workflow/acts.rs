@@ -1,8 +1,8 @@
 //! What the operator can do to a tub under way. Each act that fails says why, and has changed nothing.
 
-use setsort_catalog::ColorId;
+use setsort_catalog::{ColorId, PartId};
 use setsort_engine::{Ticket, sweeps};
-use setsort_proto::{Bucket, Chore, Lot, Orders, Place, Verdict};
+use setsort_proto::{Bucket, Chore, IdSpace, Lot, Orders, Place, Verdict};
 
 use super::Workflow;
 use crate::ledger::{Fact, Stage, Stop};
@@ -75,14 +75,30 @@ impl Workflow {
         Ok(())
     }
 
+    /// The parts that the camera listed for a piece.
+    pub fn guesses_at(&self, number: u32) -> Vec<PartId> {
+        let (catalog, known) =
+            (&self.knowledge.catalog, self.fed.get(number as usize).and_then(|&piece| self.ledger.classified(piece)));
+        let Some(reading) = known.map(|known| &known.reading) else { return Vec::new() };
+        let meaning = |(number, _): &(String, f32)| match reading.ids {
+            IdSpace::Rebrickable => catalog.find_part(number),
+            IdSpace::BrickLink => Some(catalog.bricklink().parts(number).first()?.0),
+        };
+        reading.parts.iter().filter_map(meaning).collect()
+    }
+
     pub fn correct(&mut self, number: u32, part: &str, color: &str) -> Result<(), String> {
         let catalog = &self.knowledge.catalog;
         let piece = *self.fed.get(number as usize).ok_or_else(|| format!("there has been no piece {number}"))?;
         if self.ledger.place_of(piece).is_none() {
             return Err(format!("piece {number} is not known to lie in any bucket or box"));
         }
+        let named = || {
+            catalog.parts().iter().find(|known| known.name.eq_ignore_ascii_case(part.trim())).map(|known| known.mould)
+        };
         let part = catalog
             .find_part(part)
+            .or_else(named)
             .ok_or_else(|| format!("the catalogue has no part {part:?}; give Rebrickable's number"))?;
         let by_number = color.trim().parse().ok().map(ColorId).filter(|&id| catalog.color(id).is_some());
         let color =

@@ -18,7 +18,10 @@ impl Workflow {
         let (orders, purposes) = match &ledger.stage {
             Stage::AwaitingOperator(pause) => (Some(pause.orders.clone()), pause.purposes.clone()),
             Stage::Finished => {
-                (None, ledger.filled_places().map(|place| (place.clone(), self.last_purpose(place))).collect())
+                let disabled =
+                    self.disabled_buckets().into_iter().map(|bucket| (Place::Bucket(bucket), Purpose::Disabled));
+                let filled = ledger.filled_places().map(|place| (place.clone(), self.last_purpose(place)));
+                (None, filled.chain(disabled).collect())
             }
             _ => (None, self.tub.purposes()),
         };

@@ -94,7 +94,7 @@ impl Sorter {
     pub fn correct(&mut self, piece: usize, element: Option<ElementId>) {
         self.count_collected(piece, -1);
         let record = &mut self.stock.pieces[piece];
-        record.taken_for = element.map(|element| (element, 1.0));
+        (record.taken_for, record.is_corrected) = (element.map(|element| (element, 1.0)), true);
         record.identity.elements = Vec::from_iter(record.taken_for);
         self.count_collected(piece, 1);
     }

@@ -26,6 +26,7 @@ impl Sorter {
         let title =
             |set| format!("{} {}", self.knowledge.catalog.set(set).number, self.knowledge.catalog.set(set).name);
         let reason = match record.reason {
+            _ if record.is_corrected => "you corrected it after it was sent".to_owned(),
             Reason::Needed { set, value } => format!("{} needs it, which is worth {value:.2}", title(set)),
             Reason::Waiting { set, value } => {
                 format!("held for {}, which has no bucket yet; worth {value:.2} after feeding it again", title(set))
@@ -36,7 +37,9 @@ impl Sorter {
             Reason::Tray { value } => format!("set aside with a few others, since it may be worth {value:.2} to a set"),
             Reason::Unread => "it could not be identified".to_owned(),
             Reason::Single { value } => format!("no likely set needs it, and it gains {value:.2} if sold by itself"),
-            Reason::Leftover { rule } => format!("no set wants it, and it fits {}", self.knowledge.sieves[rule].name),
+            Reason::Leftover { rule } => {
+                format!("no set wants it, so it is for \"{}\"", self.knowledge.sieves[rule].name)
+            }
             Reason::Unwanted => "no set is likely enough to need it".to_owned(),
             Reason::NoRoom => "its bucket was full".to_owned(),
             Reason::Recalled => "the reason was lost when the controller restarted".to_owned(),

@@ -94,6 +94,7 @@ impl Sorter {
             kept_for: None,
             sent_to,
             taken_for,
+            is_corrected: false,
             reason: rule.map_or(Reason::Recalled, |rule| Reason::Leftover { rule }),
         });
         self.count_collected(number, 1);

@@ -63,7 +63,7 @@ impl Sorter {
         let identity = Identity { elements: candidates.iter().map(|c| (c.element, c.probability)).collect() };
         let taken_for = identity.likeliest();
         let (pass, sent_to, reason) = (self.pass, choice.bucket, choice.reason);
-        let mut piece = Piece { identity, pass, kept_for: None, sent_to, taken_for, reason };
+        let mut piece = Piece { identity, pass, kept_for: None, sent_to, taken_for, reason, is_corrected: false };
         let number = self.stock.pieces.len();
         if let Some((id, target)) = choice.target.and_then(|id| Some((id, self.targets.get_mut(&id)?))) {
             self.wants.give(id, &piece);

@@ -20,6 +20,7 @@ pub(crate) struct Piece {
     /// Its likeliest element, with the probability, when it was sent.
     pub taken_for: Option<(ElementId, f32)>,
     pub reason: Reason,
+    pub is_corrected: bool,
 }
 
 #[derive(Clone, Debug, Default)]
