@@ -1,19 +1,33 @@
 //! The board's serial port.
 
-use std::{io, os::fd::AsRawFd, time::Duration};
+use std::{
+    fs::File,
+    io,
+    os::{fd::AsRawFd, unix::fs::OpenOptionsExt},
+    path::Path,
+    time::Duration,
+};
 
-use nix::fcntl::FlockArg;
+use nix::{
+    errno::Errno,
+    fcntl::{FlockArg, OFlag},
+};
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::unix::pipe,
     time,
 };
-use tokio_serial::{ErrorKind, SerialPortBuilderExt, SerialStream};
+use tokio_serial::{ErrorKind, SerialPortBuilderExt};
 
 /// A port that takes no bytes for this long is stuck, and must not hold up the node.
 const WRITE_WITHIN: Duration = Duration::from_millis(200);
 
+trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
+
 pub struct Port {
-    stream: SerialStream,
+    stream: Box<dyn Stream>,
 }
 
 impl Port {
@@ -22,11 +36,27 @@ impl Port {
         // The terminal's own exclusive mode would outlast a kill on a pseudo-terminal. A lock does not.
         let taken = || io::Error::other("another program has it open");
         let opened = tokio_serial::new(path, baud).exclusive(false).open_native_async();
+        // qemu-user lacks the call that sets a baud rate, and an emulated board needs none.
+        let is_emulated = || Path::new(path).canonicalize().is_ok_and(|device| device.starts_with("/dev/pts"));
+        if opened.as_ref().is_err_and(|error| error.description == Errno::ENOSYS.desc()) && is_emulated() {
+            return Self::open_as_it_is(path);
+        }
         let stream = opened.map_err(|error| if error.kind == ErrorKind::NoDevice { taken() } else { error.into() })?;
         #[expect(deprecated, reason = "its successor wants to own the descriptor")]
         let locked = nix::fcntl::flock(stream.as_raw_fd(), FlockArg::LockExclusiveNonblock);
         locked.map_err(|_| taken())?;
-        Ok(Self { stream })
+        Ok(Self { stream: Box::new(stream) })
+    }
+
+    fn open_as_it_is(path: &str) -> io::Result<Self> {
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .custom_flags((OFlag::O_NONBLOCK | OFlag::O_NOCTTY).bits())
+            .open(path)?;
+        let (reader, writer) =
+            (pipe::Receiver::from_file_unchecked(file.try_clone()?)?, pipe::Sender::from_file_unchecked(file)?);
+        Ok(Self { stream: Box::new(tokio::io::join(reader, writer)) })
     }
 
     pub async fn read(&mut self) -> io::Result<Vec<u8>> {
