@@ -223,7 +223,6 @@ impl Sorter {
             let home = if group.len() == 1 { Home::Own(bucket) } else { Home::Shared(bucket) };
             group.iter().for_each(|&member| self.set_home(ids[member], home));
         }
-        self.open_for_rules(self.buckets_for(Use::Free).count() as f32, 0.0);
         expected.iter().for_each(|&(id, _)| self.file_wants(id));
     }
 }
