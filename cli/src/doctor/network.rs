@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use setsort_proto::{
-    Act, Command, CommandId, Message, RigName, Topic,
+    Act, Command, CommandId, HaltId, Interlock, Message, RigName, Topic,
     node::{Broker, Incoming, Operator, Roster, Session, Settings, Who, membership::HEARTBEAT, process, system},
 };
 
@@ -72,25 +72,28 @@ pub async fn examine(settings: &Settings, report: &mut Report) -> Roster {
     Roster(operator.nodes().clone())
 }
 
-/// The median, under a rig's name of its own.
+/// The median of two hops, under a rig's name of its own. A broker's delay shows only between two clients.
 async fn latency(broker: &Broker) -> Result<Duration> {
-    let sender = process::new_run_id();
+    let (sender, mut times) = (process::new_run_id(), Vec::new());
     let rig = RigName::try_from(format!("doctor-{:08x}", sender.0 as u32))?;
-    let (mut session, mut times) = (Session::open(broker, &rig, Who::Operator, sender, &[Topic::Command])?, Vec::new());
-    for serial in 0..=ECHOES {
-        let sent_at = Instant::now();
-        let heard = tokio::time::timeout(ECHO_WITHIN, session.next())
-            .await
-            .ok()
-            .context("the broker does not pass on the operator's messages")??;
-        times.extend(matches!(heard, Incoming::Message(_)).then(|| sent_at.elapsed()));
-        session.publish(&Message::Command(Command {
-            id: CommandId { sender, serial },
-            act: Act::Status,
-            moment: None,
-        }));
+    let open = |topic| Session::open(broker, &rig, Who::Operator, process::new_run_id(), &[topic]);
+    let (mut asker, mut echo) = (open(Topic::Interlock)?, open(Topic::Command)?);
+    let hear = async |session: &mut Session| {
+        let heard = tokio::time::timeout(ECHO_WITHIN, session.next()).await;
+        heard.ok().context("the broker does not pass on the operator's messages")?
+    };
+    for session in [&mut asker, &mut echo] {
+        ensure!(hear(session).await? == Incoming::Connected, "the broker keeps hanging up");
     }
-    session.close().await;
+    for serial in 0..ECHOES {
+        let sent_at = Instant::now();
+        asker.publish(&Message::Command(Command { id: CommandId { sender, serial }, act: Act::Status, moment: None }));
+        hear(&mut echo).await?;
+        echo.publish_in_passing(&Message::Interlock(Interlock::Resume(HaltId(serial.into()))));
+        hear(&mut asker).await?;
+        times.push(sent_at.elapsed());
+    }
+    tokio::join!(asker.close(), echo.close());
     times.sort();
-    times.get(times.len() / 2).copied().context("the broker keeps hanging up")
+    Ok(times[times.len() / 2])
 }
