@@ -89,7 +89,8 @@ impl Command {
                 let knowledge = source.load()?;
                 let id =
                     knowledge.catalog.find_set(&set).with_context(|| format!("the catalogue has no set {set:?}"))?;
-                Ok(text::print(show(&knowledge, id))?)
+                let versions = knowledge.catalog.versions(id).map(|version| show(&knowledge, version));
+                Ok(text::print(Vec::from_iter(versions).join("\n\n"))?)
             }
         }
     }
@@ -190,7 +191,7 @@ fn summary(catalog: &Catalog) -> String {
     let lines = catalog.line_count();
     format!(
         "{} with {} in {}",
-        count(catalog.sets().len(), "set"),
+        count(catalog.first_versions().count(), "set"),
         count(catalog.elements().len(), "element"),
         count(lines, "line")
     )
@@ -198,18 +199,23 @@ fn summary(catalog: &Catalog) -> String {
 
 fn info(Knowledge { catalog, prices, economics, .. }: &Knowledge) -> String {
     let sought: Vec<_> =
-        catalog.set_ids().filter(|&set| catalog.set(set).size() >= economics.smallest_set.max(1)).collect();
-    let identical = sought.iter().filter(|&&set| catalog.identical_to(set).next().is_some()).count();
+        catalog.first_versions().filter(|&set| catalog.set(set).size() >= economics.smallest_set.max(1)).collect();
+    let identical = sought.iter().filter(|&&set| !catalog.same_contents(set).is_empty()).count();
     let estimated = sought.iter().filter(|&&set| prices.of(set).is_estimate).count();
     let years = || catalog.sets().iter().map(|set| set.year);
-    [
+    let with_versions = sought.iter().filter(|&&set| catalog.versions(set).len() > 1).count();
+    let upgrade = "It was imported by setsort 0.1.0. Fetch or import it again to get later versions of sets, minifigures and exact moulds.";
+    let mut lines = vec![
         format!("{}, from {} to {}.", summary(catalog), years().min().unwrap_or(0), years().max().unwrap_or(0)),
         format!("{} have {} pieces or more and are looked for.", count(sought.len(), "set"), economics.smallest_set),
-        format!("Of those, {identical} have the same contents as another."),
+        format!("Of those, {identical} have the same contents as another, and {with_versions} have several versions."),
         format!("{} have a price, and {estimated} an estimate.", sought.len() - estimated),
         coverage(catalog),
-    ]
-    .join("\n")
+    ];
+    if catalog.is_in_earlier_format() {
+        lines.push(upgrade.to_owned());
+    }
+    lines.join("\n")
 }
 
 fn show(Knowledge { catalog, prices, .. }: &Knowledge, id: SetId) -> String {
@@ -217,7 +223,7 @@ fn show(Knowledge { catalog, prices, .. }: &Knowledge, id: SetId) -> String {
     let total =
         |quantity: fn(&setsort_catalog::Line) -> u16| set.lines.iter().map(|l| u32::from(quantity(l))).sum::<u32>();
     let mut lines = vec![
-        format!("{} {} ({})", set.number, set.name, set.year),
+        format!("{} {} ({})", set.number, set.title(), set.year),
         format!("Price: {}{}", money(price.amount, false), if price.is_estimate { " (estimated)" } else { "" }),
         format!(
             "Needs {}, {} of them in minifigures. Spares: {}.",
@@ -226,24 +232,31 @@ fn show(Knowledge { catalog, prices, .. }: &Knowledge, id: SetId) -> String {
             total(|l| l.spares)
         ),
     ];
-    if catalog.identical_to(id).next().is_some() {
+    for &(figure, copies) in &set.figures {
+        let figure = catalog.figure(figure);
+        let pieces = count(figure.parts.iter().map(|(_, pieces)| u32::from(*pieces)).sum::<u32>(), "piece");
         lines.push(format!(
-            "Same contents as {}.",
-            list(catalog.identical_to(id).map(|other| &catalog.set(other).number))
+            "Minifigure: {copies} x {} ({pieces})",
+            format!("{} {}", figure.number, figure.name).trim_end()
         ));
+    }
+    if !catalog.same_contents(id).is_empty() {
+        lines.push(format!("Same contents as {}.", list(catalog.same_contents(id))));
     }
     if set.bundle {
         lines.push("It also contains other sets, which are sorted as themselves.".to_owned());
     }
-    let mut rows: Vec<_> = (set.lines.iter())
-        .map(|line| {
-            let element = catalog.element(line.element);
+    let mut rows = Vec::new();
+    for line in &set.lines {
+        for (position, (element, needs)) in catalog.own_moulds(id, line).into_iter().enumerate() {
             let (part, color) = (catalog.part(element.part), catalog.color(element.color));
             let color = color.map_or_else(|| element.color.0.to_string(), |color| color.name.clone());
-            [line.needs.to_string(), line.spares.to_string(), color, part.number.clone(), part.name.clone()]
-        })
-        .collect();
+            let spares = if position == 0 { line.spares } else { 0 };
+            let grams = part.grams.map(|grams| grams.to_string()).unwrap_or_default();
+            rows.push([needs.to_string(), spares.to_string(), color, part.number.clone(), grams, part.name.clone()]);
+        }
+    }
     rows.sort_by(|a, b| a[2..].cmp(&b[2..]));
-    lines.extend([String::new(), text::table([">Needs", ">Spares", "Colour", "Part", "Name"], rows)]);
+    lines.extend([String::new(), text::table([">Needs", ">Spares", "Colour", "Part", ">Grams", "Name"], rows)]);
     lines.join("\n")
 }

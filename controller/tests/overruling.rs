@@ -109,7 +109,8 @@ fn a_corrected_piece_is_a_stray_on_the_sheet_and_what_it_was_taken_for_is_missin
         desk.ask(Act::EndPass { finish: true });
         let sheet = packs(&mut desk).into_iter().find(|pack| pack.from.contains(&Place::Bucket(bucket))).unwrap().sheet;
         assert!(
-            sheet.missing.iter().any(|lot| lot.part == taken_for.as_ref().unwrap().part) && sheet.unnamed == 1,
+            sheet.missing.iter().any(|lot| lot.part == taken_for.as_ref().unwrap().part)
+                && sheet.strays.contains(&wrong),
             "{sheet:?}"
         );
     }
@@ -134,7 +135,7 @@ fn a_sheet_names_the_strays_that_fell_in_and_counts_minifigures_apart() {
     let set = knowledge.catalog.set(knowledge.catalog.find_set(&number).unwrap());
     let (mut spares, mut in_figures) = (BTreeMap::new(), 0);
     for line in &set.lines {
-        let NamedElement { part, color, .. } = knowledge.name(line.element);
+        let NamedElement { part, color, .. } = knowledge.name(knowledge.catalog.element(line.element));
         *beyond_needs.entry((part.clone(), color)).or_default() -= i64::from(line.needs);
         spares.insert((part, color), i64::from(line.spares));
         in_figures += u32::from(line.in_figures);

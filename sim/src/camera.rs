@@ -88,15 +88,17 @@ impl Camera {
 /// As a classifier that knows only BrickLink's ids would have answered. What has no known id gets one that means nothing.
 pub fn in_bricklink_ids(catalog: &Catalog, reading: Reading) -> Reading {
     let (ids, color) = (catalog.bricklink(), ColorId(reading.top_color().unwrap_or_default()));
-    let part = |(number, score): (String, f32)| {
-        let known = catalog.find_part(&number).and_then(|part| ids.part_number(Element { part, color }));
-        (known.map_or(if ids.knows_parts() { format!("other-{number}") } else { number.clone() }, str::to_owned), score)
+    let theirs = |number: &str, color| ids.ids_of(Element { part: catalog.find_mould(number)?, color });
+    let part = |(number, score): &(String, f32)| {
+        let unknown = || if ids.knows_parts() { format!("other-{number}") } else { number.clone() };
+        (theirs(number, color).map_or_else(unknown, |(theirs, _)| theirs.to_owned()), *score)
     };
     let mut answer =
-        Reading { ids: IdSpace::BrickLink, parts: reading.parts.into_iter().map(part).collect(), ..Reading::default() };
-    for (color, score) in reading.colors.into_iter().map(|(color, score)| (ColorId(color), score)) {
+        Reading { ids: IdSpace::BrickLink, parts: reading.parts.iter().map(part).collect(), ..Reading::default() };
+    for (color, score) in reading.colors.iter().map(|&(color, score)| (ColorId(color), score)) {
         if ids.knows_colors() {
-            answer.colors.push((ids.color_id(color).unwrap_or(-1), score));
+            let of_element = reading.top_part().and_then(|number| theirs(number, color)).map(|(_, color)| color);
+            answer.colors.push((of_element.or(ids.color_id(color)).unwrap_or(-1), score));
         } else {
             answer.color_names.extend(catalog.color(color).map(|color| (color.name.clone(), score)));
         }

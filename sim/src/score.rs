@@ -81,12 +81,14 @@ impl Score {
         for (claim, pieces) in &floor.packed {
             let elements: Vec<_> = pieces.iter().map(|&piece| tub.pieces[piece]).collect();
             let named = catalog.find_set(&claim.set).expect("the engine packs sets of the same catalogue");
-            let packed =
-                PackedSet { from_loose_pieces: claim.from_loose_pieces, ..appraise(knowledge, named, &elements) };
+            let versions = catalog.versions(named).map(|version| appraise(knowledge, version, &elements));
+            let packed = versions.max_by(|a, b| a.gain.total_cmp(&b.gain)).expect("a set has a version");
+            let packed = PackedSet { from_loose_pieces: claim.from_loose_pieces, ..packed };
             score.gain += packed.gain;
             let likeness = |set: SetId| {
                 let as_this = appraise(knowledge, set, &elements);
-                as_this.completeness - as_this.strays as f32 / elements.len().max(1) as f32 + f32::from(set == named)
+                as_this.completeness - as_this.strays as f32 / elements.len().max(1) as f32
+                    + f32::from(catalog.first_version(set) == named)
             };
             let unpacked = score.tub.iter_mut().zip(&tub.sets).filter(|(row, _)| row.packed.is_none());
             match unpacked.map(|(row, (set, _))| (likeness(*set), row)).max_by(|a, b| a.0.total_cmp(&b.0)) {

@@ -120,7 +120,8 @@ impl TrueTub {
 
     /// Whether the set itself went in, with at least 40% of its pieces.
     pub fn holds(&self, catalog: &Catalog, set: SetId) -> bool {
-        self.sets.iter().any(|(held, kept)| *held == set && kept.len() as f32 >= 0.4 * catalog.set(set).size() as f32)
+        let is_it = |held: SetId| catalog.first_version(held) == catalog.first_version(set);
+        self.sets.iter().any(|(held, kept)| is_it(*held) && kept.len() as f32 >= 0.4 * catalog.set(*held).size() as f32)
     }
 }
 

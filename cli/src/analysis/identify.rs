@@ -4,7 +4,11 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
-use setsort_catalog::{Catalog, lots::Lots, table::to_csv};
+use setsort_catalog::{
+    Catalog,
+    lots::{Lots, NO_COLOR_NUMBER},
+    table::to_csv,
+};
 use setsort_controller::settings::CatalogArgs;
 use setsort_engine::{
     Knowledge,
@@ -68,6 +72,7 @@ struct Report {
     worth: f32,
     sets: Vec<Row>,
     unknown: Vec<Unknown>,
+    notes: Vec<String>,
     run: Option<Run>,
 }
 
@@ -75,6 +80,7 @@ struct Report {
 struct Row {
     set: String,
     name: String,
+    version: u16,
     year: u16,
     copy: u32,
     probability: f32,
@@ -109,8 +115,12 @@ struct Unknown {
 pub fn run(args: &Args) -> Result<()> {
     ensure!(!args.from_em || args.method.is_chain(), "--from-em needs --method mh, mh-adaptive or gibbs");
     let settings = args.rig.load()?;
-    process::start_logging("error")?;
+    process::start_logging(&settings.log)?;
     let lots = Lots::read(&args.file)?;
+    let notes = Vec::from_iter(lots.note());
+    for note in &notes {
+        eprintln!("Note: {}.", text::printable(note));
+    }
     let knowledge = Arc::new(args.catalog.load(&settings)?);
     let (pile, unknown) = count_pieces(&knowledge.catalog, &lots).with_context(|| args.file.display().to_string())?;
 
@@ -125,8 +135,8 @@ pub fn run(args: &Args) -> Result<()> {
     let shown = holdings.filter(|holding| holding.finding.probability >= least || holding.has_claimed && least <= 0.5);
     let sets = Vec::from_iter(shown.map(|holding| Row::new(&knowledge, &holding)));
     let worth = sets.iter().filter(|row| row.counted).fold(0.0, |sum, row| sum + row.worth);
-    let report =
-        Report { method, pieces: pile.pieces(), unknown_pieces: pile.others, worth, sets, unknown, run: estimate.run };
+    let (pieces, unknown_pieces) = (pile.pieces(), unknown.iter().map(|unknown| unknown.quantity).sum());
+    let report = Report { method, pieces, unknown_pieces, worth, sets, unknown, notes, run: estimate.run };
     if args.json {
         return Ok(text::print_json(&report)?);
     }
@@ -139,19 +149,14 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 /// The unknown ones come commonest first.
-fn count_pieces(catalog: &Catalog, Lots { ids, lots }: &Lots) -> Result<(Pile, Vec<Unknown>)> {
-    let pieces: u64 = lots.iter().map(|lot| u64::from(lot.quantity)).sum();
+fn count_pieces(catalog: &Catalog, lots: &Lots) -> Result<(Pile, Vec<Unknown>)> {
+    let pieces: u64 = lots.lots.iter().map(|lot| u64::from(lot.quantity)).sum();
     ensure!((1..=MOST_PIECES).contains(&pieces), "it lists {pieces} pieces, and may list 1 to {MOST_PIECES}");
-    let (mut pile, mut unknown) = (Pile::default(), BTreeMap::<_, u32>::new());
-    for lot in lots.iter().filter(|lot| lot.quantity > 0) {
-        match Pile::element_of(catalog, *ids, lot) {
-            Ok(element) => *pile.counts.entry(element).or_default() += lot.quantity,
-            Err(cause) => {
-                let color = lot.color_name.clone().unwrap_or(lot.color.to_string());
-                *unknown.entry((lot.number.clone(), color, cause.to_string())).or_default() += lot.quantity;
-                pile.others += lot.quantity;
-            }
-        }
+    let ((pile, unknown_lots), mut unknown) = (Pile::count(catalog, lots), BTreeMap::<_, u32>::new());
+    for (lot, cause) in unknown_lots {
+        let number = (lot.color != NO_COLOR_NUMBER).then(|| lot.color.to_string());
+        let color = lot.color_name.clone().or(number).unwrap_or_default();
+        *unknown.entry((lot.label(), color, cause.to_string())).or_default() += lot.quantity;
     }
     let mut unknown = Vec::from_iter(unknown.into_iter().map(|((part, color, cause), quantity)| Unknown {
         part,
@@ -160,7 +165,7 @@ fn count_pieces(catalog: &Catalog, Lots { ids, lots }: &Lots) -> Result<(Pile, V
         cause,
     }));
     unknown.sort_by_key(|unknown| std::cmp::Reverse(unknown.quantity));
-    if pile.counts.is_empty() {
+    if unknown.iter().map(|unknown| unknown.quantity).sum::<u32>() == pile.pieces() {
         let mut causes = BTreeMap::<_, u32>::new();
         unknown.iter().for_each(|unknown| *causes.entry(&unknown.cause).or_default() += unknown.quantity);
         let (cause, _) = causes.into_iter().max_by_key(|(_, pieces)| *pieces).expect("it lists some");
@@ -173,10 +178,11 @@ impl Row {
     fn new(knowledge: &Knowledge, holding: &Holding) -> Self {
         let (catalog, finding) = (&knowledge.catalog, holding.finding);
         let (set, price, number) =
-            (catalog.set(finding.set), knowledge.prices.of(finding.set), |set| catalog.set(set).number.clone());
+            (catalog.set(holding.set), knowledge.prices.of(holding.set), |set| catalog.set(set).number.clone());
         Self {
             set: set.number.clone(),
-            name: set.name.clone(),
+            name: set.title(),
+            version: set.version.max(1),
             year: set.year,
             copy: holding.copy,
             probability: finding.probability,
@@ -188,7 +194,7 @@ impl Row {
             price_is_estimate: price.is_estimate,
             worth: holding.worth,
             one_of: finding.one_of.iter().copied().map(number).collect(),
-            same_contents: catalog.identical_to(finding.set).map(number).collect(),
+            same_contents: catalog.same_contents(holding.set),
             missing_pieces: holding.missing.iter().map(|(_, quantity)| u32::from(*quantity)).sum(),
             missing: Vec::from_iter(
                 holding
@@ -203,7 +209,7 @@ impl Row {
         let others = Vec::from_iter(self.one_of.iter().chain(&self.same_contents).filter(|other| **other != self.set));
         let copy = if self.copy > 1 { format!(", copy {}", self.copy) } else { String::new() };
         let others = if others.is_empty() { String::new() } else { format!(" (or {})", list(others.iter().take(3))) };
-        format!("{} {:.48}{copy}{others}", self.set, self.name)
+        format!("{} {:.60}{copy}{others}", self.set, self.name)
     }
 
     fn missing_text(&self, most: usize) -> Option<String> {
@@ -262,7 +268,8 @@ impl Report {
 
     fn unknown_text(&self, most: usize) -> Option<String> {
         let lines = self.unknown.iter().map(|Unknown { part, color, quantity, cause }| {
-            format!("{quantity:>4}  {part} in colour {color}: {cause}")
+            let color = if color.is_empty() { String::new() } else { format!(" in colour {color}") };
+            format!("{quantity:>4}  {}{color}: {cause}", if part.is_empty() { "a lot" } else { part })
         });
         (self.unknown_pieces > 0)
             .then(|| format!("{}:\n{}", count(self.unknown_pieces, "unknown piece"), first_of(lines, most)))

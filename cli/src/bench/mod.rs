@@ -129,7 +129,7 @@ impl Command {
 impl Args {
     fn prepare(&self) -> Result<Bench> {
         let (settings, folder) = (self.rig.load()?, tempfile::tempdir()?);
-        process::start_logging("error")?;
+        process::start_logging("warn")?;
         let sample = Sample::open(&self.catalog, &settings, self.made_up.map(|sets| sets as usize), folder.path())?;
         let first_seed = u64::from(self.seed) << 32;
         let mut knowledge = sample.files.knowledge(sample.catalog.clone(), settings::economics(&settings)?)?;

@@ -41,9 +41,12 @@ pub fn catalog(settings: &Settings, speaks_bricklink: bool, is_working: bool, re
         catalog.sets().iter().map(|set| set.year).max().unwrap_or_default(),
     );
     let this_year = 1970 + std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() / 31_556_952;
-    let found =
-        format!("{} sets up to {newest}, imported {} ago", catalog.sets().len(), crate::text::count(days, "day"));
-    if days >= OLD_FROM_DAYS || u64::from(newest) + 1 < this_year {
+    let found = format!(
+        "{} sets up to {newest}, imported {} ago",
+        catalog.first_versions().count(),
+        crate::text::count(days, "day")
+    );
+    if catalog.is_in_earlier_format() || days >= OLD_FROM_DAYS || u64::from(newest) + 1 < this_year {
         report.warning("catalogue", found, "`setsort catalog fetch`, and restart the controller");
     } else {
         report.ok("catalogue", found);

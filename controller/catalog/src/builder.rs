@@ -2,7 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::catalog::{Catalog, Color, ColorId, Contents, Element, ElementId, Line, Part, PartId, Set, Theme};
+use crate::{
+    Catalog, Color, ColorId, Element, ElementId, Figure, FigureId, Line, Part, PartId, Set, Theme, assemblies,
+    contents::Contents,
+};
 
 /// One row of an inventory. Rows for the same element add up.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +14,22 @@ pub struct Entry {
     pub color: ColorId,
     pub quantity: u32,
     pub role: Role,
+}
+
+impl Entry {
+    /// What a row of a figure's own inventory adds to a set that has so many of the figure.
+    pub fn in_figures(self, copies: u32) -> Self {
+        let role = if self.role == Role::Spare { Role::Spare } else { Role::InFigure };
+        Self { quantity: self.quantity.saturating_mul(copies), role, ..self }
+    }
+
+    /// The rows that are not spares, as [`Figure::parts`] lists them.
+    pub fn needed(entries: &[Self]) -> Vec<(Element, u16)> {
+        let part = |entry: &Self| {
+            (Element { part: entry.part, color: entry.color }, entry.quantity.try_into().unwrap_or(u16::MAX))
+        };
+        entries.iter().filter(|entry| entry.role != Role::Spare).map(part).collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,21 +49,15 @@ pub struct TooMany {
 #[derive(Debug, Default)]
 pub struct CatalogBuilder {
     contents: Contents,
-    inventories: Vec<Vec<Entry>>,
+    /// The sets whose lines have yet to be made, by position.
+    inventories: Vec<(usize, Vec<Entry>)>,
+    sub_parts: Vec<(PartId, PartId)>,
 }
 
-/// To add to a catalogue that has been built.
+/// To add to a catalogue that has been built. Its parts, elements and sets keep their ids.
 impl From<&Catalog> for CatalogBuilder {
     fn from(catalog: &Catalog) -> Self {
-        let entries = |&Line { element, needs, in_figures, spares }: &Line| {
-            let Element { part, color } = catalog.element(element);
-            let counts =
-                [(needs.saturating_sub(in_figures), Role::Needed), (in_figures, Role::InFigure), (spares, Role::Spare)];
-            counts.map(|(quantity, role)| Entry { part, color, quantity: quantity.into(), role })
-        };
-        let mut contents = Contents { elements: Vec::new(), ..catalog.contents.clone() };
-        let inventory = |set: &mut Set| std::mem::take(&mut set.lines).iter().flat_map(entries).collect();
-        Self { inventories: contents.sets.iter_mut().map(inventory).collect(), contents }
+        Self { contents: catalog.contents.clone(), ..Self::default() }
     }
 }
 
@@ -65,7 +78,14 @@ impl CatalogBuilder {
 
     pub fn add_part(&mut self, number: &str, name: &str, category: Option<u16>) -> PartId {
         let id = PartId(self.contents.parts.len() as u32);
-        self.contents.parts.push(Part { number: number.to_owned(), name: name.to_owned(), category, mould: id });
+        self.contents.parts.push(Part {
+            number: number.to_owned(),
+            name: name.to_owned(),
+            category,
+            mould: id,
+            grams: None,
+            size: None,
+        });
         id
     }
 
@@ -75,18 +95,49 @@ impl CatalogBuilder {
         self.contents.parts[a.max(b).index()].mould = a.min(b);
     }
 
-    /// The set's lines are made from `inventory`.
+    /// The set's lines are made from `inventory`. Add a set's versions one after the other.
     pub fn add_set(&mut self, set: Set, inventory: Vec<Entry>) {
+        self.inventories.push((self.contents.sets.len(), inventory));
         self.contents.sets.push(set);
-        self.inventories.push(inventory);
     }
 
     /// In place of any set with the same number.
     pub fn put_set(&mut self, set: Set, inventory: Vec<Entry>) {
         match self.contents.sets.iter().position(|other| other.number == set.number) {
-            Some(found) => (self.contents.sets[found], self.inventories[found]) = (set, inventory),
+            Some(found) => {
+                self.contents.sets[found] = set;
+                self.inventories.push((found, inventory));
+            }
             None => self.add_set(set, inventory),
         }
+    }
+
+    pub fn add_figure(&mut self, figure: Figure) -> FigureId {
+        self.contents.figures.push(figure);
+        FigureId(self.contents.figures.len() as u32 - 1)
+    }
+
+    /// In place of any figure with the same number.
+    pub fn put_figure(&mut self, figure: Figure) -> FigureId {
+        let Some(found) = self.contents.figures.iter().position(|other| other.number == figure.number) else {
+            return self.add_figure(figure);
+        };
+        self.contents.figures[found] = figure;
+        FigureId(found as u32)
+    }
+
+    /// Says that LEGO has used this number for the part. It is kept only if it never stood for another.
+    pub fn add_design(&mut self, number: &str, part: PartId) {
+        self.contents.designs.push((number.to_ascii_lowercase(), part));
+    }
+
+    /// Says that `part` is one of the parts that `assembly` is made of.
+    pub fn add_sub_part(&mut self, assembly: PartId, part: PartId) {
+        self.sub_parts.push((assembly, part));
+    }
+
+    pub fn set_size(&mut self, part: PartId, size: [f32; 3]) {
+        self.contents.parts[part.index()].size = Some(size);
     }
 
     pub fn add_code(&mut self, code: u32, element: Element) {
@@ -98,14 +149,14 @@ impl CatalogBuilder {
     }
 
     pub fn build(mut self) -> Result<Catalog, TooMany> {
-        self.name_families();
-        let Contents { parts, sets, elements, colors, pictures, .. } = &mut self.contents;
-        pictures.iter_mut().for_each(|(element, _)| element.part = parts[element.part.index()].mould);
-        pictures.sort_by_key(|picture| picture.0);
-        pictures.dedup_by_key(|picture| picture.0);
-        colors.sort_by_key(|color| color.id);
-        let mut ids = FxHashMap::default();
-        for (set, inventory) in sets.iter_mut().zip(self.inventories) {
+        if self.contents.elements.is_empty() {
+            self.name_families();
+            self.contents.assemblies = assemblies::find(&self.contents, &self.sub_parts);
+        }
+        self.sort_lists();
+        let Contents { parts, sets, elements, .. } = &mut self.contents;
+        let mut ids: FxHashMap<_, _> = (0..).zip(&*elements).map(|(id, element)| (*element, ElementId(id))).collect();
+        for (position, inventory) in self.inventories {
             let mut identify = |entry: Entry| {
                 let element = Element { part: parts[entry.part.index()].mould, color: entry.color };
                 let id = *ids.entry(element).or_insert_with(|| {
@@ -115,16 +166,27 @@ impl CatalogBuilder {
                 (id, entry)
             };
             let mut entries: Vec<_> = inventory.into_iter().filter(|e| e.quantity > 0).map(&mut identify).collect();
-            entries.sort_unstable_by_key(|(element, _)| *element);
-            for same in entries.chunk_by(|a, b| a.0 == b.0) {
-                let too_many =
-                    || TooMany { set: set.number.clone(), part: parts[same[0].1.part.index()].number.clone() };
-                let line = add_up(same).ok_or_else(too_many)?;
-                set.lines.push(line);
-            }
-            set.lines.shrink_to_fit();
+            entries.sort_unstable_by_key(|(element, entry)| (*element, entry.part));
+            make_lines(&mut sets[position], &entries, parts)?;
         }
         Ok(Catalog::new(self.contents))
+    }
+
+    /// Lookups search these lists by halves.
+    fn sort_lists(&mut self) {
+        let Contents { parts, colors, pictures, codes, designs, .. } = &mut self.contents;
+        for (element, _) in pictures.iter_mut() {
+            element.part = parts[element.part.index()].mould;
+        }
+        pictures.sort_by_key(|picture| picture.0);
+        pictures.dedup_by_key(|picture| picture.0);
+        colors.sort_by_key(|color| color.id);
+        codes.sort_unstable();
+        designs.sort_unstable();
+        let family = |design: &(String, PartId)| parts[design.1.index()].mould;
+        let uses = designs.chunk_by(|a, b| a.0 == b.0);
+        let unambiguous = uses.filter(|uses| uses.iter().all(|design| family(design) == family(&uses[0])));
+        *designs = unambiguous.map(|uses| uses[0].clone()).collect();
     }
 
     fn family(&self, mut part: PartId) -> PartId {
@@ -139,7 +201,7 @@ impl CatalogBuilder {
         let ids = (0..self.contents.parts.len() as u32).map(PartId);
         let families: Vec<_> = ids.clone().map(|part| self.family(part)).collect();
         let mut uses = vec![0_u32; families.len()];
-        for entry in self.inventories.iter().flatten() {
+        for entry in self.inventories.iter().flat_map(|(_, entries)| entries) {
             uses[entry.part.index()] += 1;
         }
         let mut heads: Vec<_> = ids.clone().collect();
@@ -153,6 +215,23 @@ impl CatalogBuilder {
             part.mould = heads[family.index()];
         }
     }
+}
+
+/// `entries` are in order of element and part.
+fn make_lines(set: &mut Set, entries: &[(ElementId, Entry)], parts: &[Part]) -> Result<(), TooMany> {
+    let (mut lines, mut moulds) = (Vec::new(), Vec::new());
+    for same in entries.chunk_by(|a, b| a.0 == b.0) {
+        let too_many = || TooMany { set: set.number.clone(), part: parts[same[0].1.part.index()].number.clone() };
+        lines.push(add_up(same).ok_or_else(too_many)?);
+        if same.iter().any(|(_, entry)| entry.part != parts[entry.part.index()].mould) {
+            for mould in same.chunk_by(|a, b| a.1.part == b.1.part) {
+                moulds.push((mould[0].0, mould[0].1.part, add_up(mould).ok_or_else(too_many)?.needs));
+            }
+        }
+    }
+    lines.shrink_to_fit();
+    (set.lines, set.moulds) = (lines, moulds);
+    Ok(())
 }
 
 fn add_up(entries: &[(ElementId, Entry)]) -> Option<Line> {

@@ -1,143 +1,13 @@
-//! The catalogue in memory.
+//! The catalogue in memory, with its indexes.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use crate::bricklink::{Ids, Lookup};
-
-macro_rules! index_type {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub struct $name(pub u32);
-
-        impl $name {
-            #[inline]
-            pub fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-    };
-}
-
-index_type! {
-    /// A position in one catalogue's parts; it means nothing in another.
-    PartId
-}
-index_type! {
-    /// A position in one catalogue's elements; it means nothing in another.
-    ElementId
-}
-index_type! {
-    /// A position in one catalogue's sets; it means nothing in another.
-    SetId
-}
-
-/// Rebrickable's number for a colour.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ColorId(pub i32);
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Color {
-    pub id: ColorId,
-    pub name: String,
-    pub rgb: [u8; 3],
-    pub transparent: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Part {
-    pub number: String,
-    pub name: String,
-    /// A position in [`Catalog::categories`].
-    pub category: Option<u16>,
-    /// The most used of its mould variants, which stands for them all.
-    pub mould: PartId,
-}
-
-/// A part in a colour, with mould variants counted as one part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Element {
-    pub part: PartId,
-    pub color: ColorId,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Theme {
-    pub name: String,
-    /// A position in [`Catalog::themes`].
-    pub parent: Option<u16>,
-}
-
-/// How many of one element a set's box holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Line {
-    pub element: ElementId,
-    pub needs: u16,
-    /// How many of `needs` belong to minifigures.
-    pub in_figures: u16,
-    pub spares: u16,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Set {
-    pub number: String,
-    pub name: String,
-    pub year: u16,
-    /// A position in [`Catalog::themes`].
-    pub theme: Option<u16>,
-    /// It also contains other sets, whose pieces are not in its lines.
-    pub bundle: bool,
-    /// The address of its picture, or nothing.
-    pub picture: String,
-    /// Rebrickable's tables lack its inventory.
-    pub from_bricklink: bool,
-    /// In order of element.
-    pub lines: Vec<Line>,
-}
-
-impl Set {
-    /// The number of pieces it needs to be complete.
-    pub fn size(&self) -> u32 {
-        self.lines.iter().map(|line| u32::from(line.needs)).sum()
-    }
-
-    pub fn line(&self, element: ElementId) -> Option<&Line> {
-        self.lines.binary_search_by_key(&element, |line| line.element).ok().map(|found| &self.lines[found])
-    }
-}
-
-/// What is stored. A change here needs a new format version in `store`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Contents {
-    pub colors: Vec<Color>,
-    pub categories: Vec<String>,
-    pub themes: Vec<Theme>,
-    pub parts: Vec<Part>,
-    pub elements: Vec<Element>,
-    pub sets: Vec<Set>,
-    /// LEGO's element codes, each with its exact mould.
-    pub codes: Vec<(u32, Element)>,
-    /// The addresses of the elements' pictures, in order of element.
-    pub pictures: Vec<(Element, String)>,
-    pub bricklink: Ids,
-}
-
-impl Contents {
-    /// Whether every position leads somewhere.
-    pub fn is_sound(&self) -> bool {
-        let is_part = |part: PartId| part.index() < self.parts.len();
-        let is_theme = |theme: Option<u16>| theme.is_none_or(|theme| usize::from(theme) < self.themes.len());
-        let is_category = |category: u16| usize::from(category) < self.categories.len();
-        self.parts.iter().all(|part| is_part(part.mould) && part.category.is_none_or(is_category))
-            && self.elements.iter().chain(self.codes.iter().map(|code| &code.1)).all(|element| is_part(element.part))
-            && self.bricklink.linked_parts().all(is_part)
-            && self.themes.iter().all(|theme| is_theme(theme.parent))
-            && self.sets.iter().all(|set| {
-                is_theme(set.theme) && set.lines.iter().all(|line| line.element.index() < self.elements.len())
-            })
-    }
-}
+use crate::{
+    Color, ColorId, Element, ElementId, Figure, FigureId, Line, Part, PartId, Set, SetId, Theme, bricklink::Lookup,
+    contents::Contents,
+};
 
 /// A colour's name without what people spell differently.
 pub(crate) fn plain_name(name: &str) -> String {
@@ -150,23 +20,39 @@ pub(crate) fn plain_name(name: &str) -> String {
 #[derive(Debug, PartialEq)]
 pub struct Catalog {
     pub(crate) contents: Contents,
+    /// The checksum by which recordings name it, if it was stored in an earlier format.
+    pub(crate) earlier_fingerprint: Option<u32>,
+    /// Each number leads to its exact mould.
     part_by_number: FxHashMap<String, PartId>,
+    /// For each part that stands for its moulds, whether any set has it.
+    is_in_sets: Vec<bool>,
+    /// Each number leads to the set's first version.
     set_by_number: FxHashMap<String, SetId>,
     color_by_name: FxHashMap<String, ColorId>,
     element_ids: FxHashMap<Element, ElementId>,
     /// For each set, every set with the same needs; empty if there is only itself.
     identical: Vec<Vec<SetId>>,
+    versions: Vec<Range<u32>>,
 }
 
 impl Catalog {
     pub(crate) fn new(contents: Contents) -> Self {
         let Contents { parts, sets, elements, colors, .. } = &contents;
+        let (versions, mut is_in_sets) = (group_versions(sets), vec![false; parts.len()]);
+        for element in elements {
+            is_in_sets[element.part.index()] = true;
+        }
+        let first_version =
+            |(set, versions): (&Set, &Range<u32>)| (set.number.to_ascii_lowercase(), SetId(versions.start));
         Self {
-            part_by_number: parts.iter().map(|part| (part.number.to_ascii_lowercase(), part.mould)).collect(),
-            set_by_number: (0..).zip(sets).map(|(id, set)| (set.number.to_ascii_lowercase(), SetId(id))).collect(),
+            earlier_fingerprint: None,
+            part_by_number: (0..).zip(parts).map(|(id, part)| (part.number.to_ascii_lowercase(), PartId(id))).collect(),
+            is_in_sets,
+            set_by_number: sets.iter().zip(&versions).map(first_version).collect(),
             color_by_name: colors.iter().map(|color| (plain_name(&color.name), color.id)).collect(),
             element_ids: (0..).zip(elements).map(|(id, element)| (*element, ElementId(id))).collect(),
             identical: group_identical(sets),
+            versions,
             contents,
         }
     }
@@ -183,9 +69,48 @@ impl Catalog {
         (0..self.sets().len() as u32).map(SetId)
     }
 
+    /// Each set once, by its first version.
+    pub fn first_versions(&self) -> impl Iterator<Item = SetId> {
+        self.set_ids().filter(|&set| self.first_version(set) == set)
+    }
+
     #[inline]
     pub fn set(&self, id: SetId) -> &Set {
         &self.contents.sets[id.index()]
+    }
+
+    /// Every version of the set's inventory, the first one first.
+    pub fn versions(&self, set: SetId) -> impl ExactSizeIterator<Item = SetId> + Clone + use<> {
+        self.versions[set.index()].clone().map(SetId)
+    }
+
+    /// It stands for the set, whichever version is meant.
+    pub fn first_version(&self, set: SetId) -> SetId {
+        SetId(self.versions[set.index()].start)
+    }
+
+    /// The moulds that the set itself lists for one of its lines, each with how many it needs.
+    pub fn own_moulds(&self, set: SetId, line: &Line) -> Vec<(Element, u16)> {
+        let (moulds, element) = (&self.set(set).moulds, self.element(line.element));
+        let own = moulds[moulds.partition_point(|mould| mould.0 < line.element)..].iter();
+        let own = own.take_while(|mould| mould.0 == line.element);
+        let own: Vec<_> = own.map(|&(_, part, needs)| (Element { part, ..element }, needs)).collect();
+        if own.is_empty() { vec![(element, line.needs)] } else { own }
+    }
+
+    /// So many pieces of one of the set's lines, under the set's own numbers.
+    pub fn as_listed(&self, set: SetId, line: &Line, mut pieces: u16) -> Vec<(Element, u16)> {
+        let mut moulds = self.own_moulds(set, line);
+        for (_, needs) in &mut moulds {
+            *needs = pieces.min(*needs);
+            pieces -= *needs;
+        }
+        moulds.retain(|(_, pieces)| *pieces > 0);
+        moulds
+    }
+
+    pub fn figure(&self, id: FigureId) -> &Figure {
+        &self.contents.figures[id.index()]
     }
 
     pub fn parts(&self) -> &[Part] {
@@ -218,7 +143,7 @@ impl Catalog {
     }
 
     pub fn picture(&self, element: Element) -> Option<&str> {
-        let pictures = &self.contents.pictures;
+        let (pictures, element) = (&self.contents.pictures, self.merged(element));
         pictures.binary_search_by_key(&element, |picture| picture.0).ok().map(|found| &pictures[found].1[..])
     }
 
@@ -242,13 +167,33 @@ impl Catalog {
 
     /// The part that stands for `number` and its mould variants.
     pub fn find_part(&self, number: &str) -> Option<PartId> {
+        self.find_mould(number).map(|part| self.part(part).mould)
+    }
+
+    /// The very part that has this number.
+    pub fn find_mould(&self, number: &str) -> Option<PartId> {
         let known = |number: &str| self.part_by_number.get(number).copied();
         known(number).or_else(|| known(&number.trim().to_ascii_lowercase()))
     }
 
-    /// By the numbers that a [`Lot`](setsort_proto::Lot) has, whether or not any set has that part in that colour.
+    /// The very element that a [`Lot`](setsort_proto::Lot) names, whether or not any set has it.
     pub fn element_of(&self, part: &str, color: i32) -> Option<Element> {
-        Some(Element { part: self.find_part(part)?, color: ColorId(color) })
+        Some(Element { part: self.find_mould(part)?, color: ColorId(color) })
+    }
+
+    /// With the part that stands for its mould variants.
+    pub fn merged(&self, element: Element) -> Element {
+        Element { part: self.part(element.part).mould, ..element }
+    }
+
+    /// Whether any set has this part, or a mould variant of it.
+    pub(crate) fn is_in_sets(&self, part: PartId) -> bool {
+        self.is_in_sets[self.part(part).mould.index()]
+    }
+
+    pub fn element_with_code(&self, code: u32) -> Option<Element> {
+        let codes = &self.contents.codes;
+        codes.binary_search_by_key(&code, |entry| entry.0).ok().map(|found| codes[found].1)
     }
 
     /// The colour's name and the part's.
@@ -262,16 +207,38 @@ impl Catalog {
         self.element_ids.get(&Element { part, color }).copied()
     }
 
-    /// People write `7140` for `7140-1`.
+    /// The element that any of a part's mould variants is, if some set has one in this colour.
+    pub fn id_of(&self, Element { part, color }: Element) -> Option<ElementId> {
+        self.find_element(self.part(part).mould, color)
+    }
+
+    /// The set's first version. People write `7140` for `7140-1`.
     pub fn find_set(&self, number: &str) -> Option<SetId> {
         let number = number.trim().to_ascii_lowercase();
         self.set_by_number.get(&number).or_else(|| self.set_by_number.get(&format!("{number}-1"))).copied()
     }
 
-    /// The other sets that need exactly the same pieces.
+    /// The other sets, and other versions of this one, that need exactly the same pieces.
     pub fn identical_to(&self, set: SetId) -> impl Iterator<Item = SetId> {
         self.identical[set.index()].iter().copied().filter(move |&other| other != set)
     }
+
+    /// The numbers of the other sets that need exactly the same pieces.
+    pub fn same_contents(&self, set: SetId) -> Vec<String> {
+        let others = self.identical_to(set).filter(|&other| self.first_version(other) != self.first_version(set));
+        let mut numbers: Vec<_> = others.map(|other| self.set(other).number.clone()).collect();
+        numbers.dedup();
+        numbers
+    }
+}
+
+fn group_versions(sets: &[Set]) -> Vec<Range<u32>> {
+    let mut versions = Vec::with_capacity(sets.len());
+    for same in sets.chunk_by(|a, b| a.number == b.number && a.version < b.version) {
+        let first = versions.len() as u32;
+        versions.extend(std::iter::repeat_n(first..first + same.len() as u32, same.len()));
+    }
+    versions
 }
 
 fn group_identical(sets: &[Set]) -> Vec<Vec<SetId>> {

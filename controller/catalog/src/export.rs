@@ -89,7 +89,7 @@ impl Format {
         let (element, bricklink) = (catalog.element_of(&lot.part, lot.color), catalog.bricklink());
         match self {
             Self::Csv => element.is_none_or(|element| !bricklink.is_foreign(element)).then_some((&lot.part, lot.color)),
-            Self::Xml | Self::Bsx => bricklink.part_number(element?).zip(bricklink.color_id(element?.color)),
+            Self::Xml | Self::Bsx => bricklink.ids_of(element?),
         }
     }
 }

@@ -4,10 +4,12 @@ use std::{collections::BTreeMap, path::Path};
 
 use crate::{
     Catalog, SetId,
-    table::{self, Amounts, Cell, Column, TableError},
+    table::{self, Amounts, Cell, Column, OPTIONAL, TableError},
 };
 
-const SET_COLUMN: Column = &["set_num", "set_number", "set_id", "set", "number"];
+/// Brickset has both a `Number` and a `SetID`, which is then a key of its own.
+const SET_COLUMN: Column = &["set_num", "set_number", "number", "set_id", "set"];
+const VARIANT_COLUMN: Column = &["variant", "number_variant", OPTIONAL];
 const NO_AMOUNT: [&str; 8] = ["", "-", "$-", "none", "n/a", "na", "#n/a", "null"];
 const MAX_AMOUNT: f64 = 1e9;
 
@@ -25,9 +27,13 @@ impl Listing<SetId> {
         amount: Column,
         amounts: Amounts,
     ) -> Result<Self, TableError> {
-        Self::read(path, [SET_COLUMN, amount], amounts, |[number, _]| {
-            let number = number.id()?;
-            Ok((number.to_owned(), catalog.find_set(number)))
+        Self::read(path, [SET_COLUMN, VARIANT_COLUMN, amount], amounts, |[number, variant, _]| {
+            let number = match number.id()? {
+                whole if variant.is_empty() || whole.ends_with(&format!("-{}", variant.text_id())) => whole.to_owned(),
+                number => format!("{number}-{}", variant.text_id()),
+            };
+            let set = catalog.find_set(&number);
+            Ok((number, set))
         })
     }
 }
@@ -42,7 +48,7 @@ impl<K: Ord> Listing<K> {
     ) -> Result<Self, TableError> {
         let (mut rows, what) = (Vec::new(), columns[N - 1][0]);
         table::read(path, columns, |cells| {
-            let text = cells[N - 1].text()?.replace(' ', "");
+            let text = cells[N - 1].text().replace(' ', "");
             if !NO_AMOUNT.iter().any(|word| word.eq_ignore_ascii_case(&text)) {
                 rows.push((identify(cells)?, cells[N - 1].line()));
                 amounts.push(cells[N - 1])?;

@@ -25,7 +25,9 @@ impl Popularity {
             (*total, *sets) = (*total + count, *sets + 1.0);
         }
         let relative = |set: SetId| match years.get(&catalog.set(set).year) {
-            Some((total, sets)) => owners.get(&set).map_or(UNCOUNTED, |count| count * sets / total),
+            Some((total, sets)) => {
+                owners.get(&catalog.first_version(set)).map_or(UNCOUNTED, |count| count * sets / total)
+            }
             None => 1.0,
         };
         Self(catalog.set_ids().map(|set| EVEN_SHARE + (1.0 - EVEN_SHARE) * relative(set)).collect())
@@ -33,7 +35,7 @@ impl Popularity {
 
     /// Reads a table with the columns `set_num` and `owners`.
     pub fn read_listing(catalog: &Catalog, path: &Path) -> Result<Listing<SetId>, TableError> {
-        Listing::of_sets(catalog, path, &["owners", "owned"], Amounts::of_counts())
+        Listing::of_sets(catalog, path, &["owners", "owned", "own_count"], Amounts::of_counts())
     }
 
     pub fn of(&self, set: SetId) -> f32 {

@@ -8,8 +8,24 @@ use crate::{
     table::{Column, TableError},
 };
 
-pub(crate) const PRICE_COLUMN: Column =
-    &["price", "price_mean", "current_price", "price_usd", "price_eur", "price_gbp"];
+pub(crate) const PRICE_COLUMN: Column = &[
+    "price",
+    "price_mean",
+    // Brickset has given its used prices these names over the years.
+    "bricklink_sold_price_used",
+    "value_used_usd",
+    "value_used_eur",
+    "value_used_gbp",
+    "value_used_cad",
+    "used_value_usd",
+    "used_value_eur",
+    "used_value_gbp",
+    "used_value_cad",
+    "current_price",
+    "price_usd",
+    "price_eur",
+    "price_gbp",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Price {
@@ -27,14 +43,16 @@ impl Prices {
         let mut listed = vec![None; catalog.sets().len()];
         // A bundle's price is mostly for the sets inside it, which are sorted as themselves.
         for (set, amount) in known.into_iter().filter(|(set, _)| !catalog.set(*set).bundle) {
-            listed[set.index()] = Some(amount);
+            listed[catalog.first_version(set).index()] = Some(amount);
         }
         let model = PriceModel::fit(catalog, &listed);
+        let listed_for = |set: SetId| listed[catalog.first_version(set).index()];
         let price = |set: SetId| {
-            let of_same_contents =
-                || catalog.identical_to(set).filter_map(|other| listed[other.index()]).reduce(f32::min);
-            let amount = listed[set.index()].or_else(of_same_contents).unwrap_or_else(|| model.estimate(catalog, set));
-            Price { amount, is_estimate: listed[set.index()].is_none() }
+            // All the versions of a set sell for the same.
+            let (own, first) = (listed_for(set), catalog.first_version(set));
+            let of_same_contents = || catalog.identical_to(first).filter_map(listed_for).reduce(f32::min);
+            let amount = own.or_else(of_same_contents).unwrap_or_else(|| model.estimate(catalog, first));
+            Price { amount, is_estimate: own.is_none() }
         };
         Self(catalog.set_ids().map(price).collect())
     }
@@ -55,8 +73,10 @@ impl Prices {
         Listing::of_sets(catalog, path, PRICE_COLUMN, Default::default())
     }
 
-    pub fn set(&mut self, set: SetId, amount: f32) {
-        self.0[set.index()] = Price { amount, is_estimate: false };
+    pub fn set(&mut self, catalog: &Catalog, set: SetId, amount: f32) {
+        for version in catalog.versions(set) {
+            self.0[version.index()] = Price { amount, is_estimate: false };
+        }
     }
 
     #[inline]

@@ -12,7 +12,7 @@ use base64::prelude::*;
 use serde_json::{Value, json};
 use setsort_catalog::{
     Catalog, ColorId, Element,
-    bricklink::{Api, Downloads, Keys, PriceBook, link},
+    bricklink::{Api, Downloads, Keys, PriceBook, SetTitle, link},
     lots::Lots,
     rebrickable,
 };
@@ -39,8 +39,7 @@ fn linked(downloads: &Downloads) -> (Catalog, Vec<String>) {
 
 fn meanings(catalog: &Catalog, number: &str) -> Vec<(String, f32)> {
     catalog
-        .bricklink()
-        .parts(number)
+        .parts_meant(IdSpace::BrickLink, number)
         .into_iter()
         .map(|(part, share)| (catalog.part(part).number.clone(), share))
         .collect()
@@ -68,13 +67,13 @@ fn ids_map_many_to_many_and_back() {
     let (catalog, _) = linked(&downloads(&[]));
     let ids = catalog.bricklink();
     assert_eq!(meanings(&catalog, "LONG"), [("b1".into(), 1.0)]);
-    assert_eq!(meanings(&catalog, "old"), meanings(&catalog, "new"));
+    assert_eq!(["old", "new"].map(|number| meanings(&catalog, number)), [[("b2a".into(), 1.0)], [("b2b".into(), 1.0)]]);
     assert_eq!(meanings(&catalog, "pin"), [("pin1".into(), 0.5), ("pin2".into(), 0.5)]);
     assert_eq!((ids.colors(5), ids.colors(4)), (vec![(ColorId(4), 1.0)], vec![]), "colour 4 is orange there");
-    let back = |part, color| ids.part_number(Element { part: catalog.find_part(part).unwrap(), color: ColorId(color) });
+    let back = |part, color| ids.ids_of(catalog.element_of(part, color).unwrap());
     assert_eq!(
-        [back("b1", 4), back("b1", 0), back("head", 47), back("torso", 4)],
-        [Some("long"), Some("long"), Some("head"), None]
+        [back("b1", 4), back("b1", 0), back("b2a", 0), back("head", 4), back("head", 47), back("torso", 4)],
+        [Some(("long", 5)), Some(("long", 11)), Some(("old", 11)), Some(("HEAD", 5)), None, None]
     );
     assert_eq!([0, 4, 47].map(|color| ids.color_id(ColorId(color))), [Some(11), Some(5), None]);
     let pieces = |has_id: fn(&str) -> bool| -> f64 {
@@ -100,9 +99,15 @@ fn a_downloaded_inventory_adds_a_set_and_linking_again_changes_nothing() {
         P\tlongc01\tBrick\t9\t5\tN\tN\t0\tY\t\nP\tx9\t2\" Thing\t2\t4\tN\tN\t0\tN\t\nP\tstk\tSticker Sheet for Set 99\t1\t0\tN\tN\t0\tN\t\n\
         M\tfig1\tFigure\t2\t0\tN\tN\t0\tN\t\nM\tfig2\tFigure\t1\t0\tN\tN\t0\tN\t\n";
     let (set, figure) = (HEADER.to_owned() + rows, HEADER.to_owned() + "P\ttorso\tTorso\t1\t5\tN\tN\t0\tN\n");
-    let downloads = downloads(&[("S-99-1.txt", &set), ("S-10-1.txt", &set), ("M-fig1.txt", &figure)]);
+    let downloads =
+        downloads(&[("S-99-1.txt", &set), ("S-10-1.txt", &set), ("S-20-1.txt", &set), ("M-fig1.txt", &figure)]);
     let (catalog, notes) = linked(&downloads);
     assert_eq!(lines(&catalog, "99"), ["b1 Red 3/0/1", "torso Red 2/2/0", "x9 Orange 2/0/0"]);
+    assert_eq!(lines(&catalog, "bl-20-1"), lines(&catalog, "99"), "it shares only its number with the boat");
+    let &[(figure, 2)] = &catalog.set(catalog.find_set("99").unwrap()).figures[..] else {
+        panic!("it has two of a figure")
+    };
+    assert_eq!(catalog.figure(figure).parts, [(catalog.element_of("torso", 4).unwrap(), 1)]);
     assert_eq!(lines(&catalog, "10"), lines(&common::catalog(), "10"));
     assert!(
         notes.iter().any(|note| note.contains("import M-fig2.txt"))
@@ -183,6 +188,10 @@ fn store(token_secret: &str, calls_per_day: u32) -> (Keys, Arc<Mutex<Vec<String>
             }
             "MINIFIG/fig1/subsets" => json!([{ "entries": [entry("torso", "PART", 1, 0, false)] }]),
             "SET/10-1/price?guide_type=sold&new_or_used=U" => json!({ "qty_avg_price": "12.5000" }),
+            "SET/70-1" => json!({ "name": "Big Farm", "year_released": 1987 }),
+            "SET/70-2" => json!({ "name": "Playhouse", "year_released": 2010 }),
+            "SET/70-1/price?guide_type=sold&new_or_used=U" => json!({ "qty_avg_price": "5" }),
+            "SET/70-2/price?guide_type=sold&new_or_used=U" => json!({ "qty_avg_price": "80" }),
             "SET/11-1/price?guide_type=sold&new_or_used=U" => json!({ "qty_avg_price": "0.0000" }),
             _ => return (200, json!({ "meta": { "code": 404 }, "data": {} })),
         };
@@ -210,18 +219,42 @@ fn a_set_is_added_by_number_with_its_minifigures() {
 #[test]
 fn prices_are_cached_across_restarts_and_calls_keep_to_the_days_allowance() {
     const DAY: u64 = 86_400;
-    let ((keys, asked), folder) = (store("TS", 3), tempfile::tempdir().unwrap());
+    let ((keys, asked), folder) = (store("TS", 6), tempfile::tempdir().unwrap());
     let mut book = PriceBook::open(Api::new(keys.clone()), folder.path());
-    ["10-1", "11-1", "20-1"].iter().for_each(|set| book.refresh(DAY, set).unwrap());
+    let title = |number: &str| SetTitle { number: number.into(), name: "Crane".into(), year: Some(1990) };
+    ["10-1", "11-1", "20-1"].iter().for_each(|set| book.refresh(DAY, &title(set)).unwrap());
     let mut book = PriceBook::open(Api::new(keys), folder.path());
     assert_eq!(
         ["10-1", "11-1", "20-1"].map(|set| (book.price(set), book.is_due(30 * DAY, set))),
         [(Some(12.5), false), (None, false), (None, false)]
     );
-    assert!(book.refresh(2 * DAY - 1, "30-1").unwrap_err().to_string().contains("used up"));
+    assert!(book.refresh(2 * DAY - 1, &title("30-1")).unwrap_err().to_string().contains("used up"));
     assert!(!book.is_due(2 * DAY, "30-1") && book.is_due(31 * DAY, "10-1"));
-    assert_eq!(asked.lock().unwrap().len(), 3);
-    book.refresh(2 * DAY + 3600, "30-1").unwrap();
+    assert_eq!(asked.lock().unwrap().len(), 6, "a set takes two calls");
+    book.refresh(2 * DAY + 3600, &title("30-1")).unwrap();
+}
+
+#[test]
+fn a_set_does_not_get_the_price_of_another_that_has_its_number_on_bricklink() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut book = PriceBook::open(Api::new(store("TS", 100).0), folder.path());
+    let mut price = |name: &str, year| {
+        book.refresh(0, &SetTitle { number: "70-1".into(), name: name.into(), year: Some(year) }).unwrap();
+        book.price("70-1")
+    };
+    assert_eq!(
+        [price("Farm", 1988), price("Playhouse Set", 2010), price("Castle", 1999)],
+        [Some(5.0), Some(80.0), None]
+    );
+}
+
+#[test]
+fn a_price_cache_of_the_first_release_still_opens() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = r#"{"currency":null,"prices":{"10-1":[86400,12.5],"11-1":[86400,null]},"calls":{"24":2}}"#;
+    fs::write(folder.path().join("bricklink-prices.json"), cache).unwrap();
+    let book = PriceBook::open(Api::new(store("TS", 0).0), folder.path());
+    assert_eq!((book.price("10-1"), book.is_due(86_400, "11-1")), (Some(12.5), false));
 }
 
 #[test]

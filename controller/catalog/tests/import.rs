@@ -1,9 +1,9 @@
 mod common;
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use common::{catalog, gzip, rewritten, table};
-use setsort_catalog::{Catalog, rebrickable};
+use setsort_catalog::{Catalog, Prices, rebrickable};
 
 /// Part, colour, needs, how many of those are in figures, spares.
 fn lines(catalog: &Catalog, set: &str) -> Vec<(String, i32, u16, u16, u16)> {
@@ -21,9 +21,59 @@ fn error_after(name: &str, from: &str, to: &str) -> String {
 }
 
 #[test]
-fn a_set_is_its_first_inventory_with_figures_apart_moulds_merged_and_no_stickers() {
+fn a_set_has_its_figures_apart_moulds_merged_and_no_stickers() {
     let expected = [("b1", 4, 5, 0, 1), ("b2b", 0, 3, 0, 0), ("head", 47, 2, 2, 0), ("torso", 4, 2, 2, 0)];
     assert_eq!(lines(&catalog(), "10-1"), expected.map(|(part, a, b, c, d)| (part.to_owned(), a, b, c, d)));
+}
+
+#[test]
+fn every_version_of_an_inventory_counts_and_shares_its_sets_price() {
+    let catalog = catalog();
+    let first = catalog.find_set("10-1").unwrap();
+    let prices = Prices::new(&catalog, [(first, 24.0)]);
+    let describe = |set| (catalog.set(set).title(), catalog.set(set).size(), prices.of(set).amount);
+    let versions = Vec::from_iter(catalog.versions(first).map(describe));
+    assert_eq!(versions, [("Crane".to_owned(), 12, 24.0), ("Crane (version 2)".to_owned(), 99, 24.0)]);
+    assert_eq!(catalog.first_versions().count(), 4);
+}
+
+#[test]
+fn a_set_keeps_its_figures_its_own_moulds_and_their_codes() {
+    let catalog = catalog();
+    let (crane, element) = (catalog.find_set("10-1").unwrap(), |part, color| catalog.element_of(part, color).unwrap());
+    let &[(sailor, 2)] = &catalog.set(crane).figures[..] else { panic!("it has two of one figure") };
+    let sailor = catalog.figure(sailor);
+    assert_eq!(
+        (&sailor.name[..], &sailor.parts[..]),
+        ("Sailor", &[(element("head", 47), 1), (element("torso", 4), 1)][..])
+    );
+
+    let grooved = catalog.set(crane).line(catalog.id_of(element("b2c", 0)).unwrap()).unwrap();
+    assert_eq!(catalog.own_moulds(crane, grooved), [(element("b2a", 0), 1), (element("b2b", 0), 2)]);
+    assert_eq!(catalog.as_listed(crane, grooved, 2), [(element("b2a", 0), 1), (element("b2b", 0), 1)]);
+    assert_eq!(catalog.element_with_code(1001), Some(element("b1", 4)));
+}
+
+#[test]
+fn a_few_rows_that_refer_to_nothing_are_skipped_with_a_note_and_many_are_refused() {
+    let orphans = [
+        ("inventory_parts", "77,b1,4,1,f\n"),
+        ("inventory_minifigs", "77,fig-1,1\n"),
+        ("inventory_sets", "77,20-1,1\n"),
+    ];
+    for (orphaned, row) in orphans {
+        let import = |rows: usize| {
+            let folder = rewritten(|name, text| if name == orphaned { text + &row.repeat(rows) } else { text });
+            rebrickable::import(folder.path())
+        };
+        let few = import(4).unwrap();
+        assert_eq!(few.catalog, catalog());
+        assert!(few.notes[0].contains(&format!("rows of {orphaned}.csv that refer to nothing are skipped: 4")));
+        assert!(import(21).unwrap_err().to_string().contains("21 rows refer to nothing"));
+    }
+    let folder = rewritten(|_, text| text.replace("head,Head,2", "head,Head,99"));
+    let import = rebrickable::import(folder.path()).unwrap();
+    assert_eq!((lines(&import.catalog, "10-1"), import.notes.len()), (lines(&catalog(), "10-1"), 1));
 }
 
 #[test]
@@ -88,8 +138,8 @@ fn a_bad_row_is_reported_with_its_file_and_line() {
         "inventory_parts.csv, line 5: quantity is \"two\", which is not a whole number"
     );
     assert_eq!(
-        error_after("inventory_parts", "f\n4,b2c", "f\r\n\r\n44,b2c"),
-        "inventory_parts.csv, line 13: inventory_id is \"44\", which is not in the inventories table"
+        error_after("inventory_parts", "f\n4,b2c", "f\r\n\r\nfour,b2c"),
+        "inventory_parts.csv, line 13: inventory_id is \"four\", which is not a whole number"
     );
     assert!(error_after("sets", "11-1,", "10-1,").starts_with("sets.csv, line 3: set_num"));
     assert!(error_after("sets", "Boat", "Boat, Red").starts_with("sets.csv, line 4: the row has more cells"));
@@ -124,7 +174,7 @@ fn a_stored_catalogue_opens_whole_and_a_damaged_one_says_so() {
     assert_eq!(Catalog::open(&path).unwrap(), catalog());
 
     let stored = fs::read(&path).unwrap();
-    for (position, cause) in [(0, "neither a catalogue"), (18, "has format 2"), (60, "damaged")] {
+    for (position, cause) in [(0, "neither a catalogue"), (18, "has format 3"), (60, "damaged")] {
         let mut bytes = stored.clone();
         bytes[position] += 1;
         fs::write(&path, bytes).unwrap();
@@ -134,7 +184,18 @@ fn a_stored_catalogue_opens_whole_and_a_damaged_one_says_so() {
 
 #[test]
 fn a_catalogue_stored_in_format_1_still_opens() {
-    assert_eq!(Catalog::open(&common::tables().with_file_name("format-1.bin")).unwrap(), catalog());
+    let path = common::tables().with_file_name("format-1.bin");
+    let (old, new) = (Catalog::open(&path).unwrap(), catalog());
+    assert_eq!((old.parts(), old.colors(), old.themes()), (new.parts(), new.colors(), new.themes()));
+    assert_eq!((old.sets().len(), old.element_with_code(1001)), (4, new.element_with_code(1001)));
+    for set in new.first_versions().map(|set| new.set(set)) {
+        let same = old.set(old.find_set(&set.number).unwrap());
+        assert_eq!((&same.name, same.year, same.theme, same.bundle), (&set.name, set.year, set.theme, set.bundle));
+        let sorted = |catalog| BTreeSet::from_iter(lines(catalog, &set.number));
+        assert_eq!(sorted(&old), sorted(&new));
+    }
+    let checksum = u32::from_le_bytes(fs::read(&path).unwrap()[19..23].try_into().unwrap());
+    assert_eq!(old.fingerprint(), checksum, "recordings that were made with it name it so");
 }
 
 #[test]

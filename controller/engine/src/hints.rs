@@ -81,6 +81,6 @@ impl Knowledge {
     /// The set that stands for the one with this number.
     pub fn sought_set(&self, number: &str) -> Result<SetId, BadHint> {
         let set = self.catalog.find_set(number).ok_or_else(|| BadHint::UnknownSet(number.to_owned()))?;
-        self.stand_in(set).ok_or_else(|| BadHint::SmallSet(number.to_owned()))
+        self.stand_ins(set).first().copied().ok_or_else(|| BadHint::SmallSet(number.to_owned()))
     }
 }

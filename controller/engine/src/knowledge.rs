@@ -161,7 +161,7 @@ impl Knowledge {
             groups: first_group..self.holder_groups.len() as u32,
             years: first_year..self.yearly_use.len() as u32,
             holders,
-            companions: pairs / pieces,
+            companions: pairs / f32::max(pieces, 1e-9),
         });
     }
 
@@ -193,8 +193,31 @@ impl Knowledge {
         self.catalog.identical_to(set).chain([set]).find(|set| self.profiles[set.index()].weight > 0.0)
     }
 
-    pub fn name(&self, element: ElementId) -> NamedElement {
-        let element = self.catalog.element(element);
+    /// The same for every version of the set, each once.
+    pub fn stand_ins(&self, set: SetId) -> Vec<SetId> {
+        let mut stand_ins = Vec::new();
+        for stand_in in self.catalog.versions(set).filter_map(|version| self.stand_in(version)) {
+            if !stand_ins.contains(&stand_in) {
+                stand_ins.push(stand_in);
+            }
+        }
+        stand_ins
+    }
+
+    /// Whether these are versions of one set.
+    pub(crate) fn is_same_set(&self, a: SetId, b: SetId) -> bool {
+        self.catalog.first_version(a) == self.catalog.first_version(b)
+    }
+
+    /// The element in a mould that a set really has in that colour, for a piece whose own mould is not known.
+    pub fn real_mould(&self, element: ElementId) -> Element {
+        let holder = self.holders(element).flat_map(|(_, sets)| sets).next();
+        let listed =
+            holder.and_then(|&set| Some(self.catalog.own_moulds(set, self.catalog.set(set).line(element)?)[0].0));
+        listed.unwrap_or(self.catalog.element(element))
+    }
+
+    pub fn name(&self, element: Element) -> NamedElement {
         NamedElement {
             part: self.catalog.part(element.part).number.clone(),
             color: element.color.0,
@@ -203,10 +226,11 @@ impl Knowledge {
     }
 
     /// In order of colour and part.
-    pub fn lots(&self, counts: impl IntoIterator<Item = (ElementId, u32)>) -> Vec<Lot> {
-        let lot = |(element, quantity)| {
-            let Element { part, color } = self.catalog.element(element);
-            Lot { part: self.catalog.part(part).number.clone(), color: color.0, quantity }
+    pub fn lots(&self, counts: impl IntoIterator<Item = (Element, u32)>) -> Vec<Lot> {
+        let lot = |(Element { part, color }, quantity)| Lot {
+            part: self.catalog.part(part).number.clone(),
+            color: color.0,
+            quantity,
         };
         let mut lots = Vec::from_iter(counts.into_iter().map(lot));
         lots.sort_unstable_by(|a, b| (a.color, &a.part).cmp(&(b.color, &b.part)));
@@ -251,7 +275,10 @@ fn profiles(
     let rank = |set: SetId| (prices.of(set).is_estimate, prices.of(set).amount.to_bits(), set);
     let profile = |set: SetId| {
         let size = catalog.set(set).size();
-        let commonness = |set| ownership(size as f32) * popularity.map_or(1.0, |popularity| popularity.of(set));
+        let commonness = |set| {
+            let of_all_versions = ownership(size as f32) * popularity.map_or(1.0, |popularity| popularity.of(set));
+            of_all_versions / catalog.versions(set).len() as f32
+        };
         let sought = size >= economics.smallest_set.max(1) && catalog.identical_to(set).all(|o| rank(set) < rank(o));
         let weight =
             if sought { commonness(set) + catalog.identical_to(set).map(commonness).sum::<f32>() } else { 0.0 };

@@ -18,6 +18,7 @@ mod shade;
 mod sorting;
 pub mod sweeps;
 mod tub;
+mod unknown;
 mod unmapped;
 
 pub use economics::{BadEconomics, Economics};
@@ -25,8 +26,8 @@ pub use habits::Habits;
 pub use hints::BadHint;
 pub use knowledge::{Inference, Knowledge};
 pub use lessons::Lessons;
-pub use look::Unknown;
 pub use recall::Recall;
 pub use rules::{BadRule, Rule};
 pub use sorting::{Aim, Job, Role, Roles};
 pub use tub::{BadTub, Decision, MAX_PIECES, Ticket, Tub};
+pub use unknown::Unknown;

@@ -1,9 +1,9 @@
 //! A camera's reading, in the catalogue's terms.
 
-use setsort_catalog::{Catalog, ColorId, ElementId, PartId};
+use setsort_catalog::{Catalog, ColorId, ColorKey, Element, ElementId, Half, PartId};
 use setsort_proto::{IdSpace, Reading, Thing};
 
-use crate::shade;
+use crate::{Unknown, shade};
 
 /// Weaker pairs of part and colour are not worth following.
 const LEAST_SCORE: f32 = 1e-4;
@@ -13,71 +13,57 @@ const LEAST_UNLISTED: f32 = 1e-3;
 /// A real part in a colour that no set has is this much rarer than a piece that is none of those listed.
 const UNCATALOGUED_WEIGHT: f32 = 1e-3;
 
-/// Why a reading's first answer means nothing to the catalogue.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Unknown {
-    #[error("part {0:?} is not in the catalogue")]
-    Part(String),
-    #[error("colour {0} is not in the catalogue")]
-    Color(i32),
-    #[error("colour {0:?} is not in the catalogue")]
-    ColorName(String),
-    #[error("BrickLink's part {0:?} is not mapped to the catalogue")]
-    BrickLinkPart(String),
-    #[error("BrickLink's colour {0} is not mapped to the catalogue; import its colors.txt")]
-    BrickLinkColor(i32),
-    #[error("{0:?} is an assembly; take it apart")]
-    Assembly(String),
-    #[error("{0:?} is a whole minifigure; take it apart")]
-    Figure(String),
-    #[error("{0:?} is not a part")]
-    Other(String),
-    #[error("no set has that part in that colour")]
-    Element,
-    #[error("pieces touched each other")]
-    Several,
-}
-
-impl Unknown {
-    /// The camera was right, and it is not one part that a set could need.
-    pub fn is_not_one_part(&self) -> bool {
-        matches!(self, Self::Assembly(_) | Self::Figure(_) | Self::Other(_) | Self::Several)
-    }
-
-    /// The number under which the thing may have a price.
-    pub(crate) fn number(&self) -> Option<&str> {
-        match self {
-            Self::Part(number)
-            | Self::BrickLinkPart(number)
-            | Self::Assembly(number)
-            | Self::Figure(number)
-            | Self::Other(number) => Some(number),
-            _ => None,
-        }
-    }
-
-    fn of_part(ids: IdSpace, number: &str) -> Self {
-        // Both sites end an assembly's number so, as in 3680c02.
-        let is_assembly = matches!(number.as_bytes(), [_, .., b'c', b'0'..=b'9', b'0'..=b'9']);
-        let kind = match ids {
-            _ if is_assembly => Self::Assembly,
-            _ if number.starts_with("fig-") => Self::Figure,
-            IdSpace::Rebrickable => Self::Part,
-            IdSpace::BrickLink => Self::BrickLinkPart,
-        };
-        kind(number.to_owned())
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Look {
-    /// As the camera scored them, best first.
+    /// As the camera scored them, best first. Each part stands for its mould variants.
     pub parts: Vec<(PartId, f32)>,
     pub colors: Vec<(ColorId, f32)>,
     /// The camera's score for each element that the piece may be.
     pub candidates: Vec<(ElementId, f32)>,
     /// The score left for "none of these".
     pub unlisted: f32,
+    pub as_read: AsRead,
+}
+
+/// What a reading said beyond the elements that sets have, so that a piece can be written down as it was read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct AsRead {
+    /// The exact moulds of the first parts that it named.
+    moulds: [Option<PartId>; 2],
+    /// Its first answer with its score, if that is a real part in a colour that no set has.
+    pub outside_sets: Option<(Element, f32)>,
+    /// Its first answer is half of an assembly. The second of a pair adds nothing to what the first counts for.
+    pub half: Option<Half>,
+    pub is_second_half: bool,
+}
+
+impl AsRead {
+    /// For a piece that the operator has named.
+    pub fn sure(catalog: &Catalog, element: Element) -> Self {
+        let outside_sets = catalog.id_of(element).is_none().then_some((element, 1.0));
+        Self { moulds: [Some(element.part), None], outside_sets, ..Self::default() }
+    }
+
+    /// The element in the mould that was read, if its part was among those read.
+    pub fn in_mould(&self, catalog: &Catalog, element: ElementId) -> Option<Element> {
+        let Element { part, color } = catalog.element(element);
+        let mould = self.moulds.into_iter().flatten().find(|&mould| catalog.part(mould).mould == part)?;
+        Some(Element { part: mould, color })
+    }
+
+    /// `meant` is what one of the reading's answers may be. A number that could be either of two moulds names neither.
+    fn note_moulds(&mut self, catalog: &Catalog, meant: &[(Element, f32)]) {
+        for &(Element { part, .. }, share) in meant {
+            let is_variant = |other: PartId| catalog.part(other).mould == catalog.part(part).mould;
+            let rivals = meant.iter().filter(|(other, _)| other.part != part && is_variant(other.part));
+            if rivals.map(|rival| rival.1).all(|rival| rival < share)
+                && !self.moulds.into_iter().flatten().any(is_variant)
+                && let Some(free) = self.moulds.iter_mut().find(|mould| mould.is_none())
+            {
+                *free = Some(part);
+            }
+        }
+    }
 }
 
 impl Look {
@@ -87,11 +73,12 @@ impl Look {
 
     /// `None` is a piece that no set has.
     pub fn sure(element: Option<ElementId>) -> Self {
-        element.map_or_else(Self::unread, |element| Self {
-            candidates: vec![(element, 1.0)],
-            unlisted: 1e-9,
-            ..Self::default()
-        })
+        element.map_or_else(Self::unread, |element| Self::one_of(vec![(element, 1.0)]))
+    }
+
+    /// The piece is surely one of these.
+    pub fn one_of(candidates: Vec<(ElementId, f32)>) -> Self {
+        Self { candidates, unlisted: 1e-9, ..Self::default() }
     }
 
     /// Adds an element that the camera did not list.
@@ -109,87 +96,113 @@ impl Look {
             Thing::Other => return Err(Unknown::Other(top.unwrap_or("it").to_owned())),
             Thing::Several => return Err(Unknown::Several),
         }
-        let meanings = |number: &str| match reading.ids {
-            IdSpace::Rebrickable => Vec::from_iter(catalog.find_part(number).map(|part| (part, 1.0))),
-            IdSpace::BrickLink => catalog.bricklink().parts(number),
+        let numbers = ranked(reading.parts.iter().map(|(number, score)| (&number[..], *score)));
+        let mut look = Self::default();
+        for &(number, score) in &numbers {
+            for (part, share) in catalog.parts_meant(reading.ids, number) {
+                add_score(&mut look.parts, catalog.part(part).mould, score * share);
+            }
+        }
+        let colors = colors(catalog, reading, &look.parts);
+        let meant = |number, color| catalog.elements_meant(reading.ids, number, color);
+        // BrickLink has numbers that mean something only together with their colour.
+        let is_known = |number| match colors.as_deref() {
+            Ok([(color, _), ..]) if reading.ids == IdSpace::BrickLink => !meant(number, *color).is_empty(),
+            _ => !catalog.parts_meant(reading.ids, number).is_empty(),
         };
-        if let Some(number) = top.filter(|number| meanings(number).is_empty()) {
+        if let Some(number) = top.filter(|number| !is_known(number)) {
             return Err(Unknown::of_part(reading.ids, number));
         }
-        let parts = merge(reading.parts.iter().map(|(number, score)| (meanings(number), *score)));
-        let colors = colors(catalog, reading, &parts)?;
-        Ok(Self::from_scores(catalog, parts, colors))
-    }
 
-    fn from_scores(catalog: &Catalog, parts: Vec<(PartId, f32)>, colors: Vec<(ColorId, f32)>) -> Self {
-        let (mut candidates, mut uncatalogued) = (Vec::new(), 0.0);
-        for &(part, part_score) in &parts {
-            for &(color, color_score) in &colors {
-                let score = part_score * color_score;
-                match catalog.find_element(part, color) {
-                    Some(element) if score >= LEAST_SCORE => candidates.push((element, score)),
-                    Some(_) => {}
-                    None => uncatalogued += score,
+        let (colors, mut outside_sets) = (colors?, 0.0);
+        for (part_rank, &(number, part_score)) in numbers.iter().enumerate() {
+            for (color_rank, &(color, color_score)) in colors.iter().enumerate() {
+                let (score, is_first) = (part_score * color_score, part_rank + color_rank == 0);
+                if score >= LEAST_SCORE {
+                    outside_sets += look.add_answer(catalog, &meant(number, color), score, is_first);
                 }
             }
         }
-        candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
-        candidates.truncate(MAX_CANDIDATES);
-        let listed = uncatalogued + candidates.iter().map(|candidate| candidate.1).sum::<f32>();
-        Self {
-            parts,
-            colors,
-            candidates,
-            unlisted: (1.0 - listed).max(LEAST_UNLISTED) + UNCATALOGUED_WEIGHT * uncatalogued,
+        for (color, score) in colors {
+            for (color, share) in catalog.colors_meant(color) {
+                add_score(&mut look.colors, color, score * share);
+            }
         }
+        look.parts.sort_by(|a, b| b.1.total_cmp(&a.1));
+        look.colors.sort_by(|a, b| b.1.total_cmp(&a.1));
+        look.candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
+        look.candidates.truncate(MAX_CANDIDATES);
+        let listed = outside_sets + look.candidates.iter().map(|candidate| candidate.1).sum::<f32>();
+        look.unlisted = (1.0 - listed).max(LEAST_UNLISTED) + UNCATALOGUED_WEIGHT * outside_sets;
+        Ok(look)
+    }
+
+    /// Adds what one pair of a part and a colour may mean. Returns the score that goes to elements that no set has.
+    fn add_answer(&mut self, catalog: &Catalog, meant: &[(Element, f32)], score: f32, is_first: bool) -> f32 {
+        self.as_read.note_moulds(catalog, meant);
+        let mut outside_sets = 0.0;
+        for (rank, &(element, share)) in meant.iter().enumerate() {
+            let id = catalog.id_of(element);
+            let half = if id.is_none() { catalog.as_half(element) } else { None };
+            match id.or(half.map(|half| half.assembly)) {
+                Some(id) => add_score(&mut self.candidates, id, score * share),
+                None => outside_sets += score * share,
+            }
+            if is_first && rank == 0 && id.is_none() {
+                (self.as_read.outside_sets, self.as_read.half) = (Some((element, score)), half);
+            }
+        }
+        outside_sets
     }
 }
 
-/// By number if that is known, or else by name, or else as measured.
+/// By number if that is known, or else by name, or else as measured. The best comes first.
 pub(crate) fn colors(
     catalog: &Catalog,
     reading: &Reading,
     parts: &[(PartId, f32)],
-) -> Result<Vec<(ColorId, f32)>, Unknown> {
-    let by_number = |number: i32| match reading.ids {
-        IdSpace::Rebrickable => {
-            let color = ColorId(number);
-            let is_in_use = || parts.iter().any(|&(part, _)| catalog.find_element(part, color).is_some());
-            Vec::from_iter((catalog.color(color).is_some() || is_in_use()).then_some((color, 1.0)))
-        }
-        IdSpace::BrickLink => catalog.bricklink().colors(number),
+) -> Result<Vec<(ColorKey, f32)>, Unknown> {
+    let by_number = |number: i32| {
+        let color = ColorId(number);
+        let is_in_use = reading.ids == IdSpace::Rebrickable
+            && parts.iter().any(|&(part, _)| catalog.find_element(part, color).is_some());
+        if is_in_use { Some(ColorKey::Rebrickable(color)) } else { catalog.color_numbered(reading.ids, number) }
     };
-    let by_name = |name: &str| Vec::from_iter(catalog.find_color(name).map(|color| (color, 1.0)));
-    match (reading.top_color(), reading.top_color_name(), reading.measured_color) {
-        (Some(top), ..) if !by_number(top).is_empty() => {
-            Ok(merge(reading.colors.iter().map(|&(number, score)| (by_number(number), score))))
+    let by_name = |name: &str| catalog.color_named(reading.ids, name);
+    let guesses = match (reading.top_color(), reading.top_color_name(), reading.measured_color) {
+        (Some(top), ..) if by_number(top).is_some() => {
+            ranked(reading.colors.iter().map(|&(number, score)| (by_number(number), score)))
         }
-        (_, Some(top), _) if !by_name(top).is_empty() => {
-            Ok(merge(reading.color_names.iter().map(|(name, score)| (by_name(name), *score))))
+        (_, Some(top), _) if by_name(top).is_some() => {
+            ranked(reading.color_names.iter().map(|(name, score)| (by_name(name), *score)))
         }
-        (.., Some(measured)) => Ok(shade::colors_like(catalog, parts, measured)),
-        (Some(top), ..) if reading.ids == IdSpace::BrickLink => Err(Unknown::BrickLinkColor(top)),
-        (Some(top), ..) => Err(Unknown::Color(top)),
-        (_, Some(top), _) => Err(Unknown::ColorName(top.to_owned())),
-        (None, None, None) => Ok(Vec::new()),
-    }
+        (.., Some(measured)) => {
+            let like = shade::colors_like(catalog, parts, measured).into_iter();
+            like.map(|(color, score)| (Some(ColorKey::Rebrickable(color)), score)).collect()
+        }
+        (Some(top), ..) => return Err(Unknown::of_color(reading.ids, top)),
+        (_, Some(top), _) => return Err(Unknown::ColorName(top.to_owned())),
+        (None, None, None) => Vec::new(),
+    };
+    Ok(guesses.into_iter().filter_map(|(color, score)| Some((color?, score))).collect())
 }
 
-/// Shares each guess among its meanings, adds up the same, and scales scores that claim more than certainty.
-fn merge<T: PartialEq>(guesses: impl Iterator<Item = (Vec<(T, f32)>, f32)>) -> Vec<(T, f32)> {
-    let (mut merged, mut total) = (Vec::<(T, f32)>::new(), 0.0_f32);
-    for (meanings, score) in guesses {
-        total += score;
-        for (id, share) in meanings {
-            match merged.iter_mut().find(|known| known.0 == id) {
-                Some(known) => known.1 += score * share,
-                None => merged.push((id, score * share)),
-            }
-        }
+/// Puts the best first, and scales scores that claim more than certainty.
+fn ranked<T>(guesses: impl Iterator<Item = (T, f32)>) -> Vec<(T, f32)> {
+    let mut guesses: Vec<_> = guesses.collect();
+    let total = guesses.iter().map(|guess| guess.1).sum::<f32>().max(1.0);
+    for (_, score) in &mut guesses {
+        *score /= total;
     }
-    merged.iter_mut().for_each(|guess| guess.1 /= total.max(1.0));
-    merged.sort_by(|a, b| b.1.total_cmp(&a.1));
-    merged
+    guesses.sort_by(|a, b| b.1.total_cmp(&a.1));
+    guesses
+}
+
+fn add_score<T: PartialEq>(scores: &mut Vec<(T, f32)>, id: T, score: f32) {
+    match scores.iter_mut().find(|known| known.0 == id) {
+        Some(known) => known.1 += score,
+        None => scores.push((id, score)),
+    }
 }
 
 /// What a piece is, given its look and what the tub is thought to hold.

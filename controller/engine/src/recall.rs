@@ -2,7 +2,7 @@
 //!
 //! The readings are learnt from again, but nothing is decided again: each piece is put where it is known to lie.
 
-use setsort_catalog::{ElementId, SetId};
+use setsort_catalog::{Element, SetId};
 use setsort_proto::{Bucket, Orders, Reading, Verdict};
 
 use crate::{
@@ -28,8 +28,8 @@ impl Recall {
 
     /// `roles` are those of that time.
     pub fn piece(&mut self, reading: &Reading, lies_in: Option<Bucket>, roles: &Roles) -> Ticket {
-        let (candidates, ..) = self.tub.observe(reading);
-        let piece = self.tub.sorter.recall(&candidates, lies_in, roles);
+        let (sighting, _) = self.tub.observe(reading);
+        let piece = self.tub.sorter.recall(&sighting, lies_in, roles);
         if matches!(self.tub.stage, Stage::FirstPass) && piece.is_multiple_of(self.refines_every) {
             self.tub.belief.refine();
         }
@@ -44,7 +44,7 @@ impl Recall {
         self.tub.sorter.judge(set, verdict);
     }
 
-    pub fn corrected(&mut self, ticket: Ticket, element: Option<ElementId>) {
+    pub fn corrected(&mut self, ticket: Ticket, element: Element) {
         self.tub.identify(ticket, element);
     }
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
-use setsort_catalog::{Catalog, ColorId, ElementId, PartId};
-use setsort_proto::{Bucket, Layout};
+use setsort_catalog::{Catalog, ColorId, Element, PartId};
+use setsort_proto::{Bucket, IdSpace, Layout};
 
 use crate::Knowledge;
 
@@ -70,13 +70,12 @@ impl Sieve {
     }
 
     /// Whatever its quotas say.
-    pub fn passes(&self, knowledge: &Knowledge, id: ElementId) -> bool {
-        let element = knowledge.catalog.element(id);
+    pub fn passes(&self, knowledge: &Knowledge, element: Element) -> bool {
         let category = knowledge.catalog.part(element.part).category;
         self.categories.as_ref().is_none_or(|categories| category.is_some_and(|own| categories.contains(&own)))
             && self.colors.as_ref().is_none_or(|colors| colors.contains(&element.color))
             && self.parts.as_ref().is_none_or(|parts| parts.contains(&element.part))
-            && knowledge.part_prices.of(id) >= self.min_price
+            && (self.min_price <= 0.0 || knowledge.part_prices.of_part(&knowledge.catalog, element) >= self.min_price)
     }
 
     /// Those of the usual rules that mean anything in this catalogue.
@@ -105,7 +104,11 @@ impl Sieve {
         };
         let parts = |pattern: &str| match pattern.contains('*') {
             true => catalog.parts().iter().filter(|part| fits(pattern, &part.number)).map(|part| part.mould).collect(),
-            false => Vec::from_iter(catalog.find_part(pattern)),
+            false => catalog
+                .parts_meant(IdSpace::Rebrickable, pattern)
+                .iter()
+                .map(|&(part, _)| catalog.part(part).mould)
+                .collect(),
         };
         let quotas = rule.wanted.as_ref().map(|wanted| {
             let mut quotas = BTreeMap::<_, u32>::new();

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use setsort_catalog::{ElementId, SetId};
+use setsort_catalog::{Element, SetId};
 use setsort_proto::{
     Bucket, Chore, Layout, LikelySet, NewTub, Orders, PieceReason, Place, Purpose, Reading, SetEvidence, Travel,
     Verdict,
@@ -13,7 +13,7 @@ use crate::{
     belief::Belief,
     hints::Leads,
     look::Look,
-    sorting::{Candidate, Hopper, Leftovers, Sorter},
+    sorting::{Hopper, Leftovers, Sighting, Sorter},
 };
 
 /// The largest guess at a tub's size: some 15 tonnes.
@@ -156,29 +156,32 @@ impl Tub {
         self.sorter.verdicts().map(|(set, verdict)| (self.knowledge.catalog.set(set).number.clone(), verdict)).collect()
     }
 
-    /// Says what a piece really is, or that it is nothing that a set has.
-    pub fn correct(&mut self, ticket: Ticket, element: Option<ElementId>) {
+    /// Says what a piece really is.
+    pub fn correct(&mut self, ticket: Ticket, element: Element) {
         self.refine();
         self.identify(ticket, element);
         self.sorter.file_all_wants();
     }
 
-    pub(crate) fn identify(&mut self, Ticket(piece): Ticket, element: Option<ElementId>) {
+    pub(crate) fn identify(&mut self, Ticket(piece): Ticket, element: Element) {
         if matches!(self.stage, Stage::FirstPass) {
-            self.belief.correct(piece, element);
+            self.belief.correct(piece, self.knowledge.catalog.id_of(element));
         }
         self.sorter.correct(piece, element);
     }
 
-    /// The element that a piece more likely is than not.
-    pub fn element_of(&self, Ticket(piece): Ticket) -> Option<ElementId> {
+    /// The element that a piece more likely is than not, in the mould that was read.
+    pub fn element_of(&self, Ticket(piece): Ticket) -> Option<Element> {
         let likeliest = match self.stage {
             Stage::FirstPass => {
                 self.belief.candidates(piece).map(|(element, p, _)| (element, p)).max_by(|a, b| a.1.total_cmp(&b.1))
             }
             _ => self.sorter.likeliest(piece),
         };
-        likeliest.filter(|(_, probability)| *probability > 0.5).map(|(element, _)| element)
+        self.sorter
+            .written_as(piece, likeliest)
+            .filter(|(_, probability)| *probability > 0.5)
+            .map(|(element, _)| element)
     }
 
     /// Says why it cannot be done.
@@ -232,16 +235,15 @@ impl Tub {
     /// Chooses a bucket at once. Call [`refine`](Self::refine) once the answer is on its way.
     pub fn route(&mut self, reading: &Reading) -> Decision {
         self.refine();
-        let (candidates, other_price, unknown) = self.observe(reading);
-        let (piece, bucket) = self.sorter.route(&candidates, other_price);
+        let (sighting, unknown) = self.observe(reading);
+        let (piece, bucket) = self.sorter.route(&sighting);
         if let Stage::LaterPass { hopper, is_spent } = &mut self.stage {
             *is_spent = self.sorter.has_had_enough(hopper);
         }
         Decision { bucket, ticket: Ticket(piece), unknown }
     }
 
-    /// Returns what the piece may be, and its expected price as a thing that no set lists.
-    pub(crate) fn observe(&mut self, reading: &Reading) -> (Vec<Candidate>, f32, Option<Unknown>) {
+    pub(crate) fn observe(&mut self, reading: &Reading) -> (Sighting, Option<Unknown>) {
         let (mut look, mut unknown) = match Look::new(&self.knowledge.catalog, reading) {
             Ok(look) => (look, None),
             Err(unknown @ Unknown::BrickLinkPart(_)) => (self.look_at_unmapped(reading), Some(unknown)),
@@ -256,6 +258,11 @@ impl Tub {
             *self.unusable.entry(unknown.clone()).or_default() += 1;
         }
         let sure = reading.parts.iter().map(|part| part.1).fold(0.0, f32::max);
+        let mut as_read = look.as_read;
+        as_read.is_second_half = as_read.half.is_some_and(|half| self.sorter.is_awaited(half));
+        if as_read.is_second_half {
+            look = Look::unread();
+        }
 
         let candidates = match &mut self.stage {
             Stage::FirstPass => {
@@ -269,7 +276,7 @@ impl Tub {
             }
             Stage::Finished => Vec::new(),
         };
-        (candidates, sure * other_price.unwrap_or(0.0), unknown)
+        (Sighting { candidates, as_read, other_price: sure * other_price.unwrap_or(0.0) }, unknown)
     }
 
     fn look_at_unmapped(&self, reading: &Reading) -> Look {

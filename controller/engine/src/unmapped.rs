@@ -20,7 +20,7 @@ impl Unmapped {
     pub fn new(catalog: &Catalog) -> Self {
         let (ids, mut by_color) = (catalog.bricklink(), BTreeMap::<_, Vec<_>>::new());
         for (id, &element) in (0..).zip(catalog.elements()).filter(|_| ids.knows_parts()) {
-            if ids.part_number(element).is_none() {
+            if !ids.has_number(element) {
                 by_color.entry(element.color).or_default().push(ElementId(id));
             }
         }
@@ -29,7 +29,10 @@ impl Unmapped {
 
     /// Lists those that the tub's sets await. All the others of that colour count as "none of these".
     pub fn look(&self, catalog: &Catalog, reading: &Reading, belief: &Belief, tub: &impl Expectation) -> Look {
-        let color = look::colors(catalog, reading, &[]).ok().and_then(|colors| colors.first().copied());
+        let color = look::colors(catalog, reading, &[]).ok().and_then(|colors| {
+            let &(color, sure) = colors.first()?;
+            catalog.colors_meant(color).first().map(|&(color, share)| (color, sure * share))
+        });
         let Some((elements, sure)) = color.and_then(|(color, sure)| Some((self.0.get(&color)?, sure))) else {
             return Look::unread();
         };

@@ -56,7 +56,7 @@ fn rules_alone_make_an_ordinary_sorter_and_the_first_that_fits_wins() {
     for (name, element) in
         sorted.iter().flat_map(|(name, elements)| elements.iter().map(move |element| (name, *element)))
     {
-        let NamedElement { part, color, name: words } = KNOWLEDGE.name(element);
+        let NamedElement { part, color, name: words } = KNOWLEDGE.name(KNOWLEDGE.catalog.element(element));
         let expected = match color {
             _ if part == "m3" => "dear",
             _ if part.starts_with('s') => "special",
@@ -89,7 +89,8 @@ fn a_list_is_collected_to_its_quantities_and_no_further() {
     let wanted = vec![("m0".into(), Some(1), 2), ("m0".into(), None, 3), ("m1".into(), Some(0), 1)];
     let (sorted, _) =
         sort(with_rules(Inference::Finite, vec![Rule { wanted: Some(wanted), ..rule("wanted") }]).unwrap(), LOOSE, 4);
-    let found = Vec::from_iter(sorted["wanted"].iter().map(|&element| KNOWLEDGE.name(element)));
+    let found =
+        Vec::from_iter(sorted["wanted"].iter().map(|&element| KNOWLEDGE.name(KNOWLEDGE.catalog.element(element))));
     let count = |part: &str, color: Option<i32>| {
         found.iter().filter(|found| found.part == part && color.is_none_or(|color| color == found.color)).count()
     };

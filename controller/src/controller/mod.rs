@@ -14,6 +14,7 @@ use std::{
     time::Duration,
 };
 
+use setsort_catalog::bricklink::SetTitle;
 use setsort_engine::{BadTub, Knowledge};
 use setsort_proto::{
     self as proto, Classified, CommandId, Feed, Landed, Landing, Layout, Message, Node, Opening, Phase, PieceId,
@@ -168,7 +169,7 @@ impl Controller {
         self.disk.sent
     }
 
-    pub fn unpriced_sets(&self) -> Vec<String> {
+    pub fn unpriced_sets(&self) -> Vec<SetTitle> {
         self.workflow
             .iter()
             .filter(|workflow| workflow.phase() != Phase::Finished)

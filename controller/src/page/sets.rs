@@ -97,7 +97,10 @@ fn found(catalog: &Catalog, status: &TubStatus, text: &str) -> Vec<Row> {
         set.size() > 0 && text.split_whitespace().all(|word| title.contains(word))
     };
     let exact = catalog.find_set(&text).map(|set| catalog.set(set));
-    let sets = exact.into_iter().chain(catalog.sets().iter().filter(|_| exact.is_none()).filter(fits)).take(MOST_FOUND);
+    let sets = exact
+        .into_iter()
+        .chain(catalog.first_versions().map(|set| catalog.set(set)).filter(|_| exact.is_none()).filter(fits))
+        .take(MOST_FOUND);
     sets.map(|set| Row { set: Standing::new(catalog, status, &set.number), likely: None, points: String::new() })
         .collect()
 }

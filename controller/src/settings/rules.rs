@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use setsort_catalog::{
-    Catalog, ColorId,
-    lots::{Kind, Lot, Lots, NAMED_COLOR},
+    Catalog, ColorId, ColorKey,
+    lots::{Kind, Lot, Lots, NO_COLOR_NUMBER},
 };
 use setsort_engine::Rule;
 use setsort_proto::{Bucket, IdSpace, node::Settings};
@@ -55,25 +55,29 @@ fn needs_of(catalog: &Catalog, number: &str) -> Result<Vec<Wanted>> {
     Ok(catalog.set(set).lines.iter().map(wanted).collect())
 }
 
+/// Each site has a colour that means none, which a wanted list uses for any.
+fn takes_any_color(catalog: &Catalog, ids: IdSpace, lot: &Lot) -> bool {
+    let is_none = match ids {
+        IdSpace::BrickLink => lot.color == 0,
+        IdSpace::Rebrickable => lot.color == ColorId::ANY.0,
+    };
+    let is_blank = lot.color == NO_COLOR_NUMBER && lot.color_name.is_none() && lot.code.is_none();
+    let named = catalog.color_of_lot(ids, lot);
+    is_none || is_blank || matches!(named, Some(ColorKey::BrickLink(0) | ColorKey::Rebrickable(ColorId::ANY)))
+}
+
 fn listed_in(catalog: &Catalog, file: PathBuf) -> Result<Vec<Wanted>> {
-    let (Lots { ids, lots }, bricklink) = (Lots::read(&file)?, catalog.bricklink());
-    let identify = |lot: &Lot| match ids {
-        _ if lot.kind != Kind::Part => None,
-        // BrickLink's colour 0 is "not applicable", which a wanted list uses for any.
-        IdSpace::BrickLink if lot.color == 0 => {
-            bricklink.parts(&lot.number).into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(part, _)| (part, None))
+    let list = Lots::read(&file)?;
+    if let Some(note) = list.note() {
+        tracing::warn!("{}: {note}", file.display());
+    }
+    let Lots { ids, lots, .. } = list;
+    let identify = |lot: &Lot| match lot.kind {
+        Kind::Part if takes_any_color(catalog, ids, lot) => {
+            Some((catalog.parts_meant(ids, &lot.number).first()?.0, None))
         }
-        IdSpace::BrickLink => {
-            bricklink.element(&lot.number, lot.color).map(|element| (element.part, Some(element.color)))
-        }
-        IdSpace::Rebrickable => {
-            let color = if lot.color == NAMED_COLOR {
-                catalog.find_color(lot.color_name.as_ref()?)?
-            } else {
-                ColorId(lot.color)
-            };
-            Some((catalog.find_part(&lot.number)?, Some(color)))
-        }
+        Kind::Part => catalog.elements_of_lot(ids, lot).first().map(|(element, _)| (element.part, Some(element.color))),
+        _ => None,
     };
     let (mut wanted, mut unknown) = (Vec::new(), Vec::new());
     for lot in &lots {
@@ -83,7 +87,7 @@ fn listed_in(catalog: &Catalog, file: PathBuf) -> Result<Vec<Wanted>> {
                 color.map(|color| color.0),
                 lot.quantity.saturating_sub(lot.filled),
             )),
-            None => unknown.push(&lot.number[..]),
+            None => unknown.push(lot.label()),
         }
     }
     ensure!(!wanted.is_empty(), "{}: none of its parts is known; have BrickLink's ids been imported?", file.display());

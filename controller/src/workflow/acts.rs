@@ -1,6 +1,6 @@
 //! What the operator can do to a tub under way. Each act that fails says why, and has changed nothing.
 
-use setsort_catalog::{ColorId, PartId};
+use setsort_catalog::{ColorId, ColorKey, PartId};
 use setsort_engine::{Ticket, sweeps};
 use setsort_proto::{Bucket, Chore, IdSpace, Lot, Orders, Place, Verdict};
 
@@ -80,10 +80,7 @@ impl Workflow {
         let (catalog, known) =
             (&self.knowledge.catalog, self.fed.get(number as usize).and_then(|&piece| self.ledger.classified(piece)));
         let Some(reading) = known.map(|known| &known.reading) else { return Vec::new() };
-        let meaning = |(number, _): &(String, f32)| match reading.ids {
-            IdSpace::Rebrickable => catalog.find_part(number),
-            IdSpace::BrickLink => Some(catalog.bricklink().parts(number).first()?.0),
-        };
+        let meaning = |(number, _): &(String, f32)| Some(catalog.parts_meant(reading.ids, number).first()?.0);
         reading.parts.iter().filter_map(meaning).collect()
     }
 
@@ -93,20 +90,18 @@ impl Workflow {
         if self.ledger.place_of(piece).is_none() {
             return Err(format!("piece {number} is not known to lie in any bucket or box"));
         }
-        let named = || {
-            catalog.parts().iter().find(|known| known.name.eq_ignore_ascii_case(part.trim())).map(|known| known.mould)
-        };
-        let part = catalog
-            .find_part(part)
-            .or_else(named)
-            .ok_or_else(|| format!("the catalogue has no part {part:?}; give Rebrickable's number"))?;
+        let named = || catalog.parts().iter().find(|known| known.name.eq_ignore_ascii_case(part.trim()));
+        let part_number = named().filter(|_| catalog.find_mould(part).is_none()).map_or(part, |known| &known.number);
         let by_number = color.trim().parse().ok().map(ColorId).filter(|&id| catalog.color(id).is_some());
         let color =
             by_number.or(catalog.find_color(color)).ok_or_else(|| format!("the catalogue has no colour {color:?}"))?;
-        self.tub.correct(Ticket(number as usize), catalog.find_element(part, color));
+        let meant = catalog.elements_meant(IdSpace::Rebrickable, part_number, ColorKey::Rebrickable(color));
+        let &(element, _) =
+            meant.first().ok_or_else(|| format!("the catalogue has no part {part:?}; give Rebrickable's number"))?;
+        self.tub.correct(Ticket(number as usize), element);
         self.record(Fact::Corrected(
             piece,
-            Lot { part: catalog.part(part).number.clone(), color: color.0, quantity: 1 },
+            Lot { part: catalog.part(element.part).number.clone(), color: color.0, quantity: 1 },
         ));
         Ok(())
     }

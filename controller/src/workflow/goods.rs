@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use setsort_engine::Ticket;
-use setsort_proto::{Inventory, Lot, Pack, PieceId, Place, Reading};
+use setsort_proto::{Inventory, Pack, PieceId, Place, Reading};
 
 use super::Workflow;
 use crate::ledger::{Closing, Fact, Stage, Stock, Summary};
@@ -20,20 +20,14 @@ impl Workflow {
     pub fn inventory(&self, place: Option<&Place>) -> Inventory {
         let first_pass = &self.fed[..self.fed.len().min(self.ledger.fed_in_first_pass() as usize)];
         let pieces = place.map_or(first_pass, |place| self.ledger.pieces_in(place));
-        let (mut elements, mut corrected, mut unnamed) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        let (mut elements, mut unnamed) = (BTreeMap::new(), BTreeMap::new());
         for piece in pieces {
-            match (
-                self.numbers.get(piece).and_then(|&number| self.tub.element_of(Ticket(number))),
-                self.ledger.corrections.get(piece),
-            ) {
-                (Some(element), _) => *elements.entry(element).or_default() += 1,
-                (None, Some(lot)) => *corrected.entry((&lot.part, lot.color)).or_default() += 1,
-                (None, None) => *unnamed.entry(self.as_read(*piece)).or_default() += 1,
+            match self.numbers.get(piece).and_then(|&number| self.tub.element_of(Ticket(number))) {
+                Some(element) => *elements.entry(element).or_default() += 1,
+                None => *unnamed.entry(self.as_read(*piece)).or_default() += 1,
             }
         }
-        let mut lots = self.knowledge.lots(elements);
-        lots.extend(corrected.into_iter().map(|((part, color), quantity)| Lot { part: part.clone(), color, quantity }));
-        Inventory { lots, unnamed: unnamed.into_iter().collect() }
+        Inventory { lots: self.knowledge.lots(elements), unnamed: unnamed.into_iter().collect() }
     }
 
     fn as_read(&self, piece: PieceId) -> String {

@@ -34,10 +34,11 @@ pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, Vec<P
                         knowledge.sought_set(set).into_iter().for_each(|set| recall.judged(set, *verdict))
                     }
                     Fact::Corrected(piece, lot) => {
-                        let element = knowledge.catalog.element_of(&lot.part, lot.color);
-                        let element =
-                            element.and_then(|element| knowledge.catalog.find_element(element.part, element.color));
-                        tickets.get(piece).into_iter().for_each(|&ticket| recall.corrected(ticket, element));
+                        if let (Some(&ticket), Some(element)) =
+                            (tickets.get(piece), knowledge.catalog.element_of(&lot.part, lot.color))
+                        {
+                            recall.corrected(ticket, element);
+                        }
                     }
                     Fact::Roles(changes) => ledger::apply(&mut roles, changes),
                     Fact::Ordered(_) if is_revoked(at) => {}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use setsort_catalog::bricklink::SetTitle;
 use setsort_proto::{Place, PlaceStatus, Purpose, TubStatus};
 
 use super::Workflow;
@@ -68,14 +69,14 @@ impl Workflow {
     }
 
     /// The sets that matter to this tub and have only an estimated price, those with a bucket first.
-    pub fn unpriced_sets(&self) -> Vec<String> {
+    pub fn unpriced_sets(&self) -> Vec<SetTitle> {
         let with_bucket = self.ledger.roles.values().flat_map(|role| &role.aims).map(|aim| aim.set.clone());
         let likely = self.tub.likely_sets(MOST_SETS_PRICED).into_iter();
         let likely = likely.filter(|set| set.probability >= LEAST_PROBABILITY_IN_STATUS).map(|set| set.set);
         let mut named = BTreeSet::new();
         let sets = with_bucket.chain(likely).filter_map(|number| self.knowledge.catalog.find_set(&number));
         sets.filter(|&set| named.insert(set) && self.tub.price(set).is_estimate)
-            .map(|set| self.knowledge.catalog.set(set).number.clone())
+            .map(|set| SetTitle::of(self.knowledge.catalog.set(set)))
             .collect()
     }
 }

@@ -77,7 +77,7 @@ struct Trial {
 
 pub fn run(args: &Args) -> Result<()> {
     let (settings, folder) = (args.rig.load()?, tempfile::tempdir()?);
-    process::start_logging("error")?;
+    process::start_logging("warn")?;
     // Before the work, so that it is not lost to a folder that cannot be written.
     std::fs::create_dir_all(&args.out)
         .and_then(|()| tempfile::tempfile_in(&args.out))

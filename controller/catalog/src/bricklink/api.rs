@@ -8,7 +8,7 @@ use serde_json::Value;
 use setsort_proto::node::{Secret, http};
 use ureq::Agent;
 
-use super::{Downloads, Inventory};
+use super::{Downloads, Inventory, SetTitle};
 use crate::lots::{Kind, Lot};
 
 pub const API_URL: &str = "https://api.bricklink.com/api/store/v1";
@@ -89,6 +89,12 @@ struct Item {
     name: String,
     #[serde(rename = "type")]
     kind: String,
+}
+
+#[derive(Deserialize)]
+struct Title {
+    #[serde(default)]
+    name: String,
     year_released: Option<u16>,
 }
 
@@ -120,17 +126,23 @@ impl Api {
         Ok(Some(price).filter(|price| *price > 0.0 && price.is_finite()))
     }
 
+    /// What BrickLink calls the set with this number.
+    pub fn title(&self, number: &str) -> Result<SetTitle, ApiError> {
+        let Title { name, year_released } = self.get("SET", number, "", Vec::new())?;
+        let name = quick_xml::escape::unescape(&name).map_or(name.clone(), Into::into);
+        Ok(SetTitle { number: number.to_owned(), name, year: year_released })
+    }
+
     /// Adds a set's inventory, with those of its minifigures. Returns its number in full.
     pub fn add_set(&self, number: &str, downloads: &mut Downloads) -> Result<String, ApiError> {
         let number = number.trim().to_ascii_lowercase();
         let number = if number.contains('-') { number } else { format!("{number}-1") };
-        let Item { name, year_released, .. } = self.get("SET", &number, "", Vec::new())?;
+        let SetTitle { name, year, .. } = self.title(&number)?;
         let lots = self.lots("SET", &number)?;
         for figure in lots.iter().filter(|lot| lot.kind == Kind::Figure) {
             downloads.figures.insert(figure.number.to_ascii_lowercase(), self.lots("MINIFIG", &figure.number)?);
         }
-        let name = quick_xml::escape::unescape(&name).map_or(name.clone(), Into::into);
-        downloads.sets.insert(number.clone(), Inventory { name: Some(name), year: year_released, lots });
+        downloads.sets.insert(number.clone(), Inventory { name: Some(name), year, lots });
         Ok(number)
     }
 
@@ -139,13 +151,11 @@ impl Api {
         // The quantity counts the extras too.
         let split = |MatchEntry { item, color_id, quantity, extra_quantity, .. }| {
             let lot = Lot {
-                color_name: None,
-                filled: 0,
                 kind: Kind::of(&item.kind, &item.name),
                 number: item.no,
                 color: color_id,
                 quantity: quantity.saturating_sub(extra_quantity),
-                is_spare: false,
+                ..Lot::default()
             };
             [Lot { quantity: extra_quantity, is_spare: true, ..lot.clone() }, lot]
         };

@@ -11,7 +11,7 @@ use setsort_proto::IdSpace;
 use crate::{
     lots::{Lot, Lots},
     store::{self, StoreError},
-    table::{self, TableError},
+    table::{self, OPTIONAL, TableError},
 };
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +22,11 @@ pub struct Downloads {
     pub colors: BTreeMap<i32, String>,
     /// Part numbers that BrickLink has.
     pub numbers: BTreeSet<String>,
+    /// Other numbers that it lists for a part, in lower case, each with the part's own.
+    pub alternates: BTreeMap<String, String>,
+    pub grams: BTreeMap<String, f32>,
+    /// Width and length in studs, and height in bricks.
+    pub sizes: BTreeMap<String, [f32; 3]>,
     /// As Rebrickable's API states them: its id, and BrickLink's.
     pub stated_parts: Vec<(String, String)>,
     pub stated_colors: Vec<(i32, i32)>,
@@ -85,7 +90,7 @@ impl Downloads {
     pub fn read(&mut self, path: &Path) -> Result<(), TableError> {
         let fail = |cause| Err(TableError::new(path, None, cause));
         let lots = || match Lots::read(path)? {
-            Lots { ids: IdSpace::BrickLink, lots } => Ok(lots),
+            Lots { ids: IdSpace::BrickLink, lots, .. } => Ok(lots),
             _ => Err(TableError::new(path, None, "no header row names Item No, as BrickLink's inventories do")),
         };
         match Download::of(path) {
@@ -111,10 +116,7 @@ impl Downloads {
                     return fail("it lists no colour");
                 }
             }
-            Some(Download::Numbers(header)) => table::read_below(header, path, [&["number"]], |[number]| {
-                self.numbers.insert(number.id()?.to_owned());
-                Ok(())
-            })?,
+            Some(Download::Numbers(header)) => self.read_parts(header, path)?,
             Some(Download::Set(number)) => self.sets.entry(number).or_default().lots = lots()?,
             Some(Download::Figure(number)) => drop(self.figures.insert(number, lots()?)),
             None => {
@@ -124,5 +126,35 @@ impl Downloads {
             }
         }
         Ok(())
+    }
+
+    /// BrickLink writes a question mark for what it does not know.
+    fn read_parts(&mut self, header: &[u8], path: &Path) -> Result<(), TableError> {
+        let columns: [table::Column; 4] = [
+            &["number"],
+            &["alternate_item_number", OPTIONAL],
+            &["weight_in_grams", "grams", OPTIONAL],
+            &["dimensions", OPTIONAL],
+        ];
+        let measure = |text: &str| {
+            text.trim().replace(',', ".").parse().ok().filter(|measure: &f32| measure.is_finite() && *measure >= 0.0)
+        };
+        table::read_below(header, path, columns, |[number, alternates, grams, size]| {
+            let number = number.id()?.to_owned();
+            for alternate in alternates.text().split(',').map(str::trim).filter(|alternate| !alternate.is_empty()) {
+                self.alternates.insert(alternate.to_ascii_lowercase(), number.clone());
+            }
+            if let Some(grams) = measure(grams.text()).filter(|grams| *grams > 0.0) {
+                self.grams.insert(number.clone(), grams);
+            }
+            if let [Some(width), Some(length), ref height @ ..] =
+                Vec::from_iter(size.text().split('x').map(measure))[..]
+                && width.max(length) > 0.0
+            {
+                self.sizes.insert(number.clone(), [width, length, height.first().copied().flatten().unwrap_or(0.0)]);
+            }
+            self.numbers.insert(number);
+            Ok(())
+        })
     }
 }

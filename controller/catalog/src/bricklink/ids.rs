@@ -1,34 +1,70 @@
-//! BrickLink's ids for the catalogue's parts and colours, and back. Either may have several of the other.
+//! BrickLink's ids for the catalogue's elements, and back. Either may have several of the other.
+
+use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Catalog, ColorId, Element, PartId};
+use crate::{
+    Catalog, ColorId, ColorKey, Element, PartId, Shares,
+    catalog::plain_name,
+    meaning::{normalized, other_moulds},
+};
 
-/// Stored with the catalogue. Every list is in order.
+/// A colour that only BrickLink has gets its number there, plus this.
+pub(super) const FOREIGN_COLORS_FROM: i32 = 100_000;
+/// A number is taken to mean a part in every colour only if it does so in this share of its colours. Plain legs, for
+/// one, have one number on BrickLink and a number for each colour on Rebrickable.
+const GENERAL_SHARE: f32 = 0.15;
+/// Beside a meaning that an element code shows, this is the weight of one that only follows from its part and colour.
+const UNCODED_WEIGHT: f32 = 0.1;
+/// BrickLink has renumbered these, and none of its downloads but `parts.txt` says so.
+const RENUMBERED: [(&str, &str); 2] = [("30241", "60475"), ("30241b", "60475")];
+
+/// A position in [`Ids::numbers`], and BrickLink's number for a colour.
+pub(crate) type TheirElement = (u32, i32);
+
+/// Stored with the catalogue. Every list is in order, and every part is an exact mould.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ids {
-    /// BrickLink's number in lower case, a part that it means, and in what share of cases.
-    pub(super) parts: Vec<(String, PartId, f32)>,
-    pub(super) colors: Vec<(i32, ColorId, f32)>,
-    /// The usual number of each part, as a position in `parts`.
-    pub(super) of_part: Vec<(PartId, u32)>,
-    /// Where an element has another number than its part's usual one.
-    pub(super) of_element: Vec<((PartId, ColorId), u32)>,
-    pub(super) of_color: Vec<(ColorId, i32)>,
+    /// BrickLink's part numbers as it writes them. The order ignores letter case.
+    pub(crate) numbers: Vec<String>,
+    /// Other numbers that BrickLink lists for its parts, in lower case.
+    pub(crate) alternates: Vec<(String, u32)>,
+    /// Its colours by plain name. One whose number is not known has a negative one.
+    pub(crate) color_names: Vec<(String, i32)>,
+    /// What its ids mean, and in what share of cases. Element codes give the first list.
+    pub(crate) elements: Vec<(TheirElement, Element, f32)>,
+    pub(crate) parts: Vec<(u32, PartId, f32)>,
+    pub(crate) colors: Vec<(i32, ColorId, f32)>,
+    /// What to write for an element that has a code, and for any other.
+    pub(crate) of_element: Vec<(Element, TheirElement)>,
+    pub(crate) of_part: Vec<(PartId, u32)>,
+    pub(crate) of_color: Vec<(ColorId, i32)>,
 }
 
 impl Ids {
-    pub(crate) fn linked_parts(&self) -> impl Iterator<Item = PartId> {
-        self.parts.iter().map(|link| link.1)
+    pub(crate) fn is_sound(&self, is_part: impl Fn(PartId) -> bool) -> bool {
+        let mut parts = self.parts.iter().map(|link| link.1).chain(self.elements.iter().map(|link| link.1.part));
+        let mut written = self.of_part.iter().map(|link| link.1).chain(self.of_element.iter().map(|link| link.1.0));
+        parts.all(is_part) && written.all(|number| (number as usize) < self.numbers.len())
     }
+}
+
+fn compare_numbers(a: &str, b: &str) -> Ordering {
+    a.bytes().map(|byte| byte.to_ascii_lowercase()).cmp(b.bytes().map(|byte| byte.to_ascii_lowercase()))
+}
+
+fn find<K: Ord, V: Copy>(sorted: &[(K, V)], key: &K) -> Option<V> {
+    sorted.binary_search_by(|entry| entry.0.cmp(key)).ok().map(|found| sorted[found].1)
+}
+
+fn meanings<K: Ord + Copy, V: Copy>(sorted: &[(K, V, f32)], key: K) -> impl Iterator<Item = (V, f32)> {
+    let same = sorted[sorted.partition_point(|link| link.0 < key)..].iter().take_while(move |link| link.0 == key);
+    same.map(|link| (link.1, link.2))
 }
 
 #[derive(Clone, Copy)]
 pub struct Lookup<'a>(pub(crate) &'a Catalog);
-
-fn find<K: Ord, V: Copy>(sorted: &[(K, V)], key: K) -> Option<V> {
-    sorted.binary_search_by(|entry| entry.0.cmp(&key)).ok().map(|found| sorted[found].1)
-}
 
 impl<'a> Lookup<'a> {
     fn ids(self) -> &'a Ids {
@@ -40,61 +76,117 @@ impl<'a> Lookup<'a> {
     }
 
     pub fn knows_colors(self) -> bool {
-        !self.ids().colors.is_empty()
+        self.ids().colors.iter().any(|link| link.0 >= 0)
     }
 
-    /// What one of BrickLink's part numbers may mean, each with its share. With no link, it is the equal number.
-    pub fn parts(self, number: &str) -> Vec<(PartId, f32)> {
-        let (parts, number) = (&self.ids().parts, number.trim().to_ascii_lowercase());
-        let same = parts[parts.partition_point(|link| link.0 < number)..].iter().take_while(|link| link.0 == number);
-        let linked: Vec<_> = same.map(|link| (link.1, link.2)).collect();
-        if linked.is_empty() { Vec::from_iter(self.0.find_part(&number).map(|part| (part, 1.0))) } else { linked }
+    pub(crate) fn knows_color(self, color: i32) -> bool {
+        color >= 0 && meanings(&self.ids().colors, color).next().is_some()
+    }
+
+    /// Today's numbers for one that may be a former one, or lack its mould letter.
+    fn positions(self, number: &str) -> Vec<u32> {
+        let (ids, number) = (self.ids(), number.trim());
+        let position = |number: &str| {
+            ids.numbers.binary_search_by(|known| compare_numbers(known, number)).ok().map(|found| found as u32)
+        };
+        if let Some(today) = position(number) {
+            return vec![today];
+        }
+        let number = number.to_ascii_lowercase();
+        let renumbered = || position(RENUMBERED.iter().find(|(former, _)| *former == number)?.1);
+        match find(&ids.alternates, &number).or_else(renumbered) {
+            Some(today) => vec![today],
+            // The equal number says more than one with another letter.
+            None if self.0.find_mould(&number).is_some_and(|part| self.0.is_in_sets(part)) => Vec::new(),
+            None => other_moulds(&number).filter_map(|other| position(&other)).collect(),
+        }
+    }
+
+    /// What one of BrickLink's part numbers is linked to, whatever the colour.
+    pub(crate) fn parts(self, number: &str) -> Shares<PartId> {
+        normalized(self.positions(number).into_iter().flat_map(|number| meanings(&self.ids().parts, number)).collect())
     }
 
     /// The same for a colour. Equal numbers mean nothing here.
-    pub fn colors(self, id: i32) -> Vec<(ColorId, f32)> {
-        self.ids().colors.iter().filter(|link| link.0 == id).map(|link| (link.1, link.2)).collect()
+    pub fn colors(self, color: i32) -> Shares<ColorId> {
+        normalized(meanings(&self.ids().colors, color).collect())
     }
 
-    /// Of the things that a part and a colour may mean, the likeliest that some set holds, or else the likeliest.
-    pub fn element(self, number: &str, color: i32) -> Option<Element> {
-        let colors = self.colors(color);
-        let pairs = self.parts(number).into_iter().flat_map(|(part, of_part)| {
-            colors.iter().map(move |&(color, of_color)| (Element { part, color }, of_part * of_color))
-        });
-        let rank = |(element, share): &(Element, f32)| {
-            share + f32::from(self.0.find_element(element.part, element.color).is_some())
+    pub(crate) fn color_named(self, name: &str) -> Option<i32> {
+        find(&self.ids().color_names, &plain_name(name))
+    }
+
+    /// Corrects the meanings that follow from a number and a colour taken apart, by what the codes say of the pair.
+    pub(crate) fn by_element_codes(self, number: &str, color: ColorKey, apart: Shares<Element>) -> Shares<Element> {
+        let (catalog, ids, positions) = (self.0, self.ids(), self.positions(number));
+        let color = match color {
+            ColorKey::BrickLink(color) => Some(color),
+            ColorKey::Rebrickable(color) => find(&ids.of_color, &color),
         };
-        pairs.max_by(|a, b| rank(a).total_cmp(&rank(b))).map(|(element, _)| element)
+        let pairs = positions.iter().filter_map(|&number| Some((number, color?)));
+        let mut meant: Vec<_> = pairs.flat_map(|pair| meanings(&ids.elements, pair)).collect();
+        let is_general = |element: Element| {
+            let links = positions.iter().flat_map(|&number| meanings(&ids.parts, number));
+            let family = links.filter(|&(part, _)| catalog.part(part).mould == catalog.part(element.part).mould);
+            let is_equal = compare_numbers(&catalog.part(element.part).number, number.trim()).is_eq();
+            positions.is_empty() || is_equal || family.map(|(_, share)| share).sum::<f32>() >= GENERAL_SHARE
+        };
+        let is_in_sets = |element: Element| catalog.id_of(element).is_some();
+        let is_uncoded = |element: Element| find(&ids.of_element, &element).is_none();
+        let (has_codes, is_settled) = (!meant.is_empty(), meant.iter().any(|&(element, _)| is_in_sets(element)));
+        for (element, share) in apart {
+            let is_possible = match is_general(element) {
+                true => !has_codes || (is_in_sets(element) && (is_uncoded(element) || !is_settled)),
+                false => !has_codes && is_in_sets(element) && is_uncoded(element),
+            };
+            if is_possible && meant.iter().all(|known| known.0 != element) {
+                meant.push((element, UNCODED_WEIGHT * share));
+            }
+        }
+        meant
     }
 
-    /// `None` unless the downloads show that BrickLink has such a number.
-    pub fn part_number(self, Element { part, color }: Element) -> Option<&'a str> {
-        let ids = self.ids();
-        let position = find(&ids.of_element, (part, color)).or(find(&ids.of_part, part))?;
-        ids.parts.get(position as usize).map(|link| &link.0[..])
+    /// BrickLink's part number and colour for an exact mould in a colour, if the downloads show what they are.
+    pub fn ids_of(self, element: Element) -> Option<(&'a str, i32)> {
+        let (catalog, ids) = (self.0, self.ids());
+        let coded = |element| find(&ids.of_element, &element);
+        let apart = |Element { part, color }| {
+            let pair = find(&ids.of_part, &part).zip(find(&ids.of_color, &color))?;
+            // The codes may show that this pair is something else.
+            let mut known = meanings(&ids.elements, pair).map(|(known, _)| catalog.merged(known)).peekable();
+            let is_right = known.peek().is_none() || known.any(|known| known.part == catalog.part(part).mould);
+            is_right.then_some(pair)
+        };
+        let merged = catalog.merged(element);
+        let (number, color) =
+            coded(element).or_else(|| apart(element)).or_else(|| coded(merged)).or_else(|| apart(merged))?;
+        (color >= 0).then(|| (&ids.numbers[number as usize][..], color))
+    }
+
+    /// Whether any of BrickLink's numbers is known to lead to this element or a mould variant of it.
+    pub fn has_number(self, element: Element) -> bool {
+        find(&self.ids().of_element, &element).is_some() || find(&self.ids().of_part, &element.part).is_some()
     }
 
     /// Its part or its colour came from one of BrickLink's inventories, and Rebrickable has no such id.
     pub fn is_foreign(self, Element { part, color }: Element) -> bool {
-        self.0.part(part).name.is_empty() || color.0 >= super::link::FOREIGN_COLORS_FROM
+        self.0.part(part).name.is_empty() || color.0 >= FOREIGN_COLORS_FROM
     }
 
     pub fn color_id(self, color: ColorId) -> Option<i32> {
-        find(&self.ids().of_color, color)
+        find(&self.ids().of_color, &color).filter(|&color| color >= 0)
     }
 
-    /// The share of all sets' pieces whose part and colour both have a known id.
+    /// The share of all sets' pieces that have a known id.
     pub fn coverage(self) -> f64 {
-        let is_known = |&element: &Element| self.part_number(element).and(self.color_id(element.color)).is_some();
-        let known: Vec<_> = self.0.elements().iter().map(is_known).collect();
-        let pieces = |only_known: bool| {
-            let lines = self.0.sets().iter().flat_map(|set| &set.lines);
-            lines
-                .filter(|line| !only_known || known[line.element.index()])
-                .map(|line| f64::from(line.needs))
-                .sum::<f64>()
-        };
-        pieces(true) / pieces(false).max(1.0)
+        let catalog = self.0;
+        let (mut known, mut all) = (0, 0);
+        for set in catalog.set_ids() {
+            for (element, needs) in catalog.set(set).lines.iter().flat_map(|line| catalog.own_moulds(set, line)) {
+                all += u64::from(needs);
+                known += if self.ids_of(element).is_some() { u64::from(needs) } else { 0 };
+            }
+        }
+        known as f64 / all.max(1) as f64
     }
 }

@@ -2,8 +2,12 @@
 
 mod api;
 mod fetch;
+mod folder;
 mod import;
+mod inventories;
+mod parts;
 
 pub use api::{API_URL, IdsError, fetch_ids};
 pub use fetch::{DOWNLOADS_URL, FetchError, TABLES, fetch, fetched_recently};
-pub use import::{Import, holds_tables, import};
+pub use folder::holds_tables;
+pub use import::{Import, import};

@@ -5,15 +5,16 @@ mod write;
 
 use std::{
     fmt::Display,
-    fs::File,
     io::{self, BufRead, BufReader, Read},
     path::{Path, PathBuf},
 };
 
 use csv::{ByteRecord, ReaderBuilder};
-use flate2::read::MultiGzDecoder;
 pub use number::Amounts;
+pub(crate) use number::whole as whole_number;
 pub use write::to_csv;
+
+use crate::text;
 
 pub const MAX_TABLE_BYTES: u64 = 1 << 30;
 const MAX_LINE_BYTES: usize = 64 << 10;
@@ -84,7 +85,8 @@ pub fn read_below<const N: usize>(
         }
         let cells = std::array::from_fn(|i| Cell {
             column: columns[i][0],
-            bytes: record.get(header.positions[i]).unwrap_or_default().trim_ascii(),
+            heading: header.found[i].map(|(heading, _)| heading),
+            bytes: header.found[i].and_then(|(_, position)| record.get(position)).unwrap_or_default().trim_ascii(),
             line,
             comma_separated: header.separator == b',',
         });
@@ -95,6 +97,7 @@ pub fn read_below<const N: usize>(
 #[derive(Clone, Copy, Debug)]
 pub struct Cell<'a> {
     column: &'a str,
+    heading: Option<&'a str>,
     bytes: &'a [u8],
     line: u64,
     comma_separated: bool,
@@ -109,21 +112,28 @@ impl<'a> Cell<'a> {
         self.line
     }
 
-    pub fn text(self) -> Result<&'a str, String> {
-        std::str::from_utf8(self.bytes)
-            .map_err(|_| format!("{} is not UTF-8 text; save the file as UTF-8", self.column))
+    /// Which of its column's names the table uses, or `None` if the table lacks the column.
+    pub fn heading(self) -> Option<&'a str> {
+        self.heading
     }
 
-    /// Text that may not be empty. `3001.0` is `3001`, from a program that took the column for numbers.
+    pub fn text(self) -> &'a str {
+        std::str::from_utf8(self.bytes).expect("the file was decoded, and cut at ASCII separators").trim()
+    }
+
+    /// `3001.0` is `3001`, from a program that took the column for numbers.
+    pub fn text_id(self) -> &'a str {
+        let text = self.text();
+        text.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(text)
+    }
+
+    /// The same, for a cell that may not be empty.
     pub fn id(self) -> Result<&'a str, String> {
-        let text =
-            Some(self.text()?).filter(|text| !text.is_empty()).ok_or_else(|| format!("{} is empty", self.column))?;
-        Ok(text.strip_suffix(".0").filter(|whole| whole.parse::<i64>().is_ok()).unwrap_or(text))
+        Some(self.text_id()).filter(|id| !id.is_empty()).ok_or_else(|| format!("{} is empty", self.column))
     }
 
     pub fn integer<T: TryFrom<i64>>(self) -> Result<T, String> {
-        let text = self.id()?;
-        let whole = text.parse().ok().or_else(|| number::whole(text)).ok_or_else(|| self.is_not("a whole number"))?;
+        let whole = number::whole(self.id()?, !self.comma_separated).ok_or_else(|| self.is_not("a whole number"))?;
         T::try_from(whole).map_err(|_| self.is_not("in range"))
     }
 
@@ -139,13 +149,14 @@ impl<'a> Cell<'a> {
     }
 
     pub fn is_not(self, expected: &str) -> String {
-        format!("{} is {:?}, which is not {expected}", self.column, String::from_utf8_lossy(self.bytes))
+        format!("{} is {:?}, which is not {expected}", self.column, self.text())
     }
 }
 
-struct Header<const N: usize> {
+struct Header<'a, const N: usize> {
     separator: u8,
-    positions: [usize; N],
+    /// For each column that the table has, the name that it goes by and its position.
+    found: [Option<(&'a str, usize)>; N],
     width: usize,
     line: u64,
 }
@@ -167,7 +178,10 @@ fn swallows_rows<const N: usize>(record: &ByteRecord, header: &Header<N>) -> boo
 }
 
 /// The header is the first line that names every column, under any of the separators.
-fn find_header<const N: usize>(input: &mut impl BufRead, columns: &[Column; N]) -> Result<Header<N>, String> {
+fn find_header<'a, const N: usize>(
+    input: &mut impl BufRead,
+    columns: &[Column<'a>; N],
+) -> Result<Header<'a, N>, String> {
     let plain = |name: &[u8]| -> Vec<u8> {
         name.iter()
             .filter(|byte| !byte.is_ascii_punctuation() && !byte.is_ascii_whitespace())
@@ -183,43 +197,38 @@ fn find_header<const N: usize>(input: &mut impl BufRead, columns: &[Column; N]) 
             let Some(Ok(record)) = dialect(separator).from_reader(&text[..]).into_byte_records().next() else {
                 continue;
             };
-            let found: Vec<_> = record.iter().map(plain).collect();
-            let position = |names: Column| {
-                names.iter().find_map(|&name| match name {
-                    OPTIONAL => Some(usize::MAX),
-                    _ => found.iter().position(|heading| *heading == plain(name.as_bytes())),
-                })
+            let headings: Vec<_> = record.iter().map(plain).collect();
+            let find = |names: Column<'a>| {
+                let position = |name: &str| headings.iter().position(|heading| *heading == plain(name.as_bytes()));
+                names.iter().filter(|&&name| name != OPTIONAL).find_map(|&name| Some((name, position(name)?)))
             };
-            let missing: Vec<_> = columns.iter().filter(|names| position(names).is_none()).map(|n| n[0]).collect();
+            let is_missing = |names: &&Column<'a>| !names.contains(&OPTIONAL) && find(names).is_none();
+            let missing: Vec<_> = columns.iter().filter(is_missing).map(|names| names[0]).collect();
             if missing.is_empty() {
-                let positions = columns.map(|names| position(names).expect("none is missing"));
-                return Ok(Header { separator, positions, width: found.len(), line });
+                return Ok(Header { separator, found: columns.map(find), width: headings.len(), line });
             }
             if missing.len() < least_missing.len() {
                 least_missing = missing;
             }
         }
     }
-    Err(format!("no header row names {}; is it a CSV table in UTF-8 with those columns?", least_missing.join(", ")))
+    Err(format!("no header row names {}; is it a CSV table with those columns?", least_missing.join(", ")))
 }
 
 fn open(path: &Path) -> io::Result<impl Read> {
-    let file = File::open(path)?;
-    let packed = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"));
-    let input: Box<dyn Read> = if packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
-    Ok(Lines { input, total: 0, since_newline: 0, previous: b'\n' })
+    Ok(Lines { input: text::open(path)?, total: 0, since_newline: 0, previous: b'\n' })
 }
 
 /// Ends every line with one `\n`, so that lines are numbered as an editor numbers them, and stops a file that
 /// is no table before it fills the memory.
-struct Lines {
-    input: Box<dyn Read>,
+struct Lines<R> {
+    input: R,
     total: u64,
     since_newline: usize,
     previous: u8,
 }
 
-impl Read for Lines {
+impl<R: Read> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let mut kept = 0;
         while kept == 0 {

@@ -24,8 +24,9 @@ impl Amounts {
     }
 
     pub fn push(&mut self, cell: Cell) -> Result<(), String> {
-        let text = cell.text()?;
-        let is_unit = |c: char| c.is_whitespace() || "$€£¥".contains(c);
+        let text = cell.text();
+        // In a file that is not UTF-8, a currency sign or a hard space has become U+FFFD.
+        let is_unit = |c: char| c.is_whitespace() || "$€£¥\u{fffd}".contains(c);
         let code = |word: &str| {
             ["kr", "kr.", "zł"].contains(&word) || word.len() == 3 && word.bytes().all(|b| b.is_ascii_uppercase())
         };
@@ -69,10 +70,19 @@ fn is_whole(number: &f64) -> bool {
     number.fract() == 0.0
 }
 
-/// With a spreadsheet's decimals, exponent or thousands, if that can mean only one whole number.
-pub(super) fn whole(text: &str) -> Option<i64> {
-    let mut readings = [parse(text, '.', ','), parse(text, ',', '.')].into_iter().flatten().filter(is_whole);
-    readings.next().filter(|first| readings.all(|other| other == *first)).map(|whole| whole as i64)
+/// With a spreadsheet's decimals, exponent or thousands, if that can mean only one whole number. Where no decimal
+/// comma is to be expected, `1,000` can only be a thousand.
+pub fn whole(text: &str, may_have_decimal_comma: bool) -> Option<i64> {
+    if let Ok(plain) = text.parse() {
+        return Some(plain);
+    }
+    let (sign, text) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+    let text = text.replace(|c: char| c.is_whitespace() || "'’\u{fffd}".contains(c), "");
+    let whole = match [parse(&text, '.', ','), parse(&text, ',', '.')].map(|reading| reading.filter(is_whole)) {
+        [Some(point), Some(comma)] if point != comma && (may_have_decimal_comma || !text.contains(',')) => None,
+        [point, comma] => point.or(comma),
+    };
+    whole.map(|whole| sign * whole as i64)
 }
 
 fn parse(text: &str, decimal_mark: char, group_mark: char) -> Option<f64> {

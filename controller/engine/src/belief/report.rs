@@ -25,10 +25,10 @@ impl Belief {
         let number = |set| catalog.set(set).number.clone();
         let describe = |Finding { set, probability, completeness, copies, one_of, probability_of_any, .. }| LikelySet {
             set: number(set),
-            name: catalog.set(set).name.clone(),
+            name: catalog.set(set).title(),
             probability,
             completeness,
-            same_contents: catalog.identical_to(set).map(number).collect(),
+            same_contents: catalog.same_contents(set),
             copies,
             one_of: one_of.into_iter().map(number).collect(),
             probability_of_any,
@@ -36,26 +36,26 @@ impl Belief {
         findings.into_iter().take(most).map(describe).collect()
     }
 
-    /// Scraps of sets too, after the sets that are more than that.
+    /// Each set once, as its likeliest version. Scraps of sets come after the sets that are more than that.
     pub fn findings(&self) -> Vec<Finding> {
-        let describe = |(set, cases): (SetId, Vec<(&Suspect, &Alternative)>)| {
-            let ((suspect, best), probability) = (cases[0], probability(&cases));
-            let twins = suspect.alternatives.iter().filter(|twin| twin.present() >= LEAST_TWIN * suspect.present());
-            let mut one_of: Vec<_> = twins.map(|twin| twin.set).collect();
-            let is_undecided = one_of.len() > 1 && one_of.contains(&set);
+        let describe = |cases: Vec<Case>| {
+            let (Case { suspect, best, .. }, probability) = (cases[0], probability(&cases));
+            let mut twins = self.cases_of(suspect);
+            twins.retain(|twin| twin.present >= LEAST_TWIN * suspect.present());
+            let mut one_of: Vec<_> = twins.iter().map(|twin| twin.best.set).collect();
+            let is_undecided = one_of.len() > 1 && one_of.contains(&best.set);
             one_of.retain(|_| is_undecided);
-            let pieces: f32 = cases.iter().map(|(_, case)| case.probability * case.pieces()).sum();
             Finding {
-                set,
+                set: best.set,
                 probability,
-                share: pieces / self.evidence.fed().max(1) as f32,
+                share: cases.iter().map(|case| case.pieces).sum::<f32>() / self.evidence.fed().max(1) as f32,
                 completeness: best.completeness.if_enough,
-                copies: cases.iter().filter(|(_, case)| case.present() >= 0.5).count().max(1) as u32,
+                copies: cases.iter().filter(|case| case.present >= 0.5).count().max(1) as u32,
                 one_of,
                 probability_of_any: if is_undecided { suspect.present().clamp(probability, 1.0) } else { probability },
             }
         };
-        let mut findings: Vec<_> = self.by_set().into_iter().map(describe).collect();
+        let mut findings: Vec<_> = self.by_set().into_values().map(describe).collect();
         let rank = |finding: &Finding| finding.probability + 0.01 * finding.share;
         findings.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
         findings
@@ -63,16 +63,18 @@ impl Belief {
 
     /// A set that nobody suspects is tested as a whole one, to show what it lacks.
     pub fn explain(&self, set: SetId, sheet: Sheet) -> SetEvidence {
-        let (knowledge, cases) = (self.knowledge(), self.by_set().remove(&set).unwrap_or_default());
+        let knowledge = self.knowledge();
+        let cases = self.by_set().remove(&knowledge.catalog.first_version(set)).unwrap_or_default();
+        let set = cases.first().map_or(set, |case| case.best.set);
         let ratios = match cases.first() {
-            Some((_, case)) if self.inference == Inference::Finite => case.fit.line_ratios.clone(),
+            Some(case) if self.inference == Inference::Finite => case.best.fit.line_ratios.clone(),
             _ => Fitter::default().line_ratios(&self.evidence, set, 0.9 * self.evidence.read_share),
         };
         let needed = knowledge.catalog.set(set).lines.iter().zip(ratios).filter(|(line, _)| line.needs > 0);
         let mut lines: Vec<_> = needed.collect();
         lines.sort_by(|a, b| b.1.total_cmp(&a.1));
         let clue = |&(line, factor): &(&setsort_catalog::Line, f32)| Clue {
-            element: knowledge.name(line.element),
+            element: knowledge.name(knowledge.catalog.own_moulds(set, line)[0].0),
             needs: line.needs,
             seen: self
                 .evidence
@@ -83,7 +85,7 @@ impl Belief {
         };
         SetEvidence {
             set: knowledge.catalog.set(set).number.clone(),
-            name: knowledge.catalog.set(set).name.clone(),
+            name: knowledge.catalog.set(set).title(),
             probability: probability(&cases),
             trend: self.trend(set, probability(&cases)),
             sheet,
@@ -92,17 +94,45 @@ impl Belief {
         }
     }
 
-    /// For each set, the suspects that may be it, likeliest first.
-    fn by_set(&self) -> BTreeMap<SetId, Vec<(&Suspect, &Alternative)>> {
-        let mut sets = BTreeMap::<_, Vec<(_, &Alternative)>>::new();
-        for suspect in self.suspects.values() {
-            suspect.alternatives.iter().for_each(|case| sets.entry(case.set).or_default().push((suspect, case)));
+    /// One for each set that the suspect may be, likeliest first.
+    fn cases_of<'a>(&self, suspect: &'a Suspect) -> Vec<Case<'a>> {
+        let mut cases = Vec::<Case>::new();
+        for version in &suspect.alternatives {
+            let (present, pieces) = (version.present(), version.probability * version.pieces());
+            match cases.iter_mut().find(|case| self.knowledge().is_same_set(case.best.set, version.set)) {
+                Some(case) => (case.present, case.pieces) = (case.present + present, case.pieces + pieces),
+                None => cases.push(Case { suspect, best: version, present, pieces }),
+            }
         }
-        sets.values_mut().for_each(|cases| cases.sort_by(|a, b| b.1.present().total_cmp(&a.1.present())));
+        cases
+    }
+
+    /// For each set, by its first version, the suspects that may be it, likeliest first.
+    fn by_set(&self) -> BTreeMap<SetId, Vec<Case<'_>>> {
+        let mut sets = BTreeMap::<_, Vec<Case>>::new();
+        for case in self.suspects.values().flat_map(|suspect| self.cases_of(suspect)) {
+            let cases = sets.entry(self.knowledge().catalog.first_version(case.best.set)).or_default();
+            cases.insert(cases.partition_point(|other| other.present >= case.present), case);
+        }
         sets
+    }
+
+    /// Each set's probability, in order of its first version.
+    pub(super) fn probabilities(&self) -> impl Iterator<Item = (SetId, f32)> {
+        self.by_set().into_iter().map(|(set, cases)| (set, probability(&cases)))
     }
 }
 
-fn probability(cases: &[(&Suspect, &Alternative)]) -> f32 {
-    1.0 - cases.iter().map(|(_, case)| (1.0 - case.present()).max(0.0)).product::<f32>()
+/// What one suspect says of one set, over all its versions.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    suspect: &'a Suspect,
+    best: &'a Alternative,
+    present: f32,
+    /// The expected number of pieces read that are its own.
+    pieces: f32,
+}
+
+fn probability(cases: &[Case]) -> f32 {
+    1.0 - cases.iter().map(|case| (1.0 - case.present).max(0.0)).product::<f32>()
 }

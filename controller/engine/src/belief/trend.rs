@@ -15,17 +15,14 @@ impl Belief {
     pub(super) fn note_trends(&mut self) {
         let (fed, last) = (self.evidence.fed(), self.trends.last().map_or(0, |(fed, _)| *fed as usize));
         if fed >= last + GROWTH.1 + (GROWTH.0 * last as f32) as usize {
-            let cases = self.suspects.values().flat_map(|suspect| &suspect.alternatives);
-            let mut sets =
-                Vec::from_iter(cases.map(|case| (case.set, case.present())).filter(|set| set.1 >= LEAST_NOTED));
-            sets.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-            sets.dedup_by_key(|set| set.0);
+            let sets = self.probabilities().filter(|(_, probability)| *probability >= LEAST_NOTED).collect();
             self.trends.push((fed as u32, sets));
         }
     }
 
     /// Pieces fed, each with the probability then. It ends at `now`.
     pub fn trend(&self, set: SetId, now: f32) -> Vec<(u32, f32)> {
+        let set = self.knowledge().catalog.first_version(set);
         let then = |(fed, sets): &(u32, Vec<(SetId, f32)>)| {
             (*fed, sets.binary_search_by_key(&set, |set| set.0).map_or(0.0, |at| sets[at].1))
         };

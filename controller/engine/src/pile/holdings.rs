@@ -1,10 +1,8 @@
 //! Shares a pile's pieces out among the sets found in it.
 
-use std::collections::BTreeMap;
+use setsort_catalog::{Element, Line, SetId};
 
-use setsort_catalog::{ElementId, SetId};
-
-use super::{Finding, Pile};
+use super::{Finding, Pile, remainder::Remainder};
 use crate::Knowledge;
 
 /// From this probability a set takes its pieces, so that no other can count on them.
@@ -14,6 +12,8 @@ const LIKELY: f32 = 0.5;
 #[derive(Clone, Debug)]
 pub struct Holding<'a> {
     pub finding: &'a Finding,
+    /// The version of the set that the pieces come closest to.
+    pub set: SetId,
     /// Counts from 1.
     pub copy: u32,
     /// Its pieces are its own. Otherwise it is measured against what the others leave, or against its twin's.
@@ -21,7 +21,8 @@ pub struct Holding<'a> {
     pub completeness: f32,
     /// What it would sell for, as complete as it is.
     pub worth: f32,
-    pub missing: Vec<(ElementId, u16)>,
+    /// Under the set's own numbers.
+    pub missing: Vec<(Element, u16)>,
 }
 
 impl Pile {
@@ -37,41 +38,42 @@ impl Pile {
             findings.iter().copied().partition(|finding| claims(finding));
         claimants.sort_by(|a, b| piece_value(b).total_cmp(&piece_value(a)));
 
-        let (mut left, mut holdings) = (self.counts.clone(), Vec::new());
+        let (mut left, mut holdings) = (Remainder::new(self), Vec::new());
         let most_copies = claimants.iter().map(|finding| finding.copies).max().unwrap_or_default();
         for copy in 1..=most_copies {
             claimants.retain(|finding| finding.copies >= copy);
             for finding in &claimants {
                 let twins = others.extract_if(.., |twin| finding.one_of.contains(&twin.set));
-                holdings.extend(twins.map(|twin| appraise(knowledge, twin, &left)));
-                let holding = Holding { copy, has_claimed: true, ..appraise(knowledge, finding, &left) };
+                holdings.extend(twins.map(|twin| appraise(knowledge, twin, &mut left)));
+                let holding = Holding { copy, has_claimed: true, ..appraise(knowledge, finding, &mut left) };
                 if copy == 1 || holding.completeness >= crate::belief::levels::PRESENT_FROM {
-                    take(knowledge, finding.set, &mut left);
+                    left.take(knowledge.catalog.set(holding.set));
                     holdings.push(holding);
                 }
             }
         }
-        holdings.extend(others.into_iter().map(|finding| appraise(knowledge, finding, &left)));
+        holdings.extend(others.into_iter().map(|finding| appraise(knowledge, finding, &mut left)));
         let rank = |holding: &Holding| ((100.0 * holding.finding.probability).round(), holding.worth);
         holdings.sort_by(|a, b| rank(b).partial_cmp(&rank(a)).unwrap_or(std::cmp::Ordering::Equal));
         holdings
     }
 }
 
-fn appraise<'a>(knowledge: &Knowledge, finding: &'a Finding, left: &BTreeMap<ElementId, u32>) -> Holding<'a> {
-    let lines = knowledge.catalog.set(finding.set).lines.iter();
-    let short = lines.map(|line| {
-        (line.element, u32::from(line.needs).saturating_sub(left.get(&line.element).copied().unwrap_or(0)) as u16)
-    });
-    let missing: Vec<_> = short.filter(|(_, pieces)| *pieces > 0).collect();
-    let completeness =
-        1.0 - missing.iter().map(|(_, pieces)| f32::from(*pieces)).sum::<f32>() / knowledge.size(finding.set);
-    let worth = knowledge.price(finding.set) * knowledge.economics.share(completeness);
-    Holding { finding, copy: 1, has_claimed: false, completeness, worth, missing }
-}
-
-fn take(knowledge: &Knowledge, set: SetId, left: &mut BTreeMap<ElementId, u32>) {
-    for line in &knowledge.catalog.set(set).lines {
-        left.entry(line.element).and_modify(|count| *count = count.saturating_sub(line.needs.into()));
+fn appraise<'a>(knowledge: &Knowledge, finding: &'a Finding, left: &mut Remainder) -> Holding<'a> {
+    let catalog = &knowledge.catalog;
+    let mut measure = |set: SetId| {
+        let short = left.lacks(catalog.set(set));
+        let lacks: f32 = short.iter().map(|(_, pieces)| f32::from(*pieces)).sum();
+        (set, short, 1.0 - lacks / catalog.set(set).size().max(1) as f32)
+    };
+    let mut best = measure(finding.set);
+    for version in catalog.versions(finding.set).filter(|&version| knowledge.stand_in(version).is_some()).map(measure) {
+        if version.2 > best.2 {
+            best = version;
+        }
     }
+    let (set, short, completeness): (_, Vec<(Line, u16)>, _) = best;
+    let missing = short.iter().flat_map(|(line, pieces)| catalog.as_listed(set, line, *pieces)).collect();
+    let worth = knowledge.price(set) * knowledge.economics.share(completeness);
+    Holding { finding, set, copy: 1, has_claimed: false, completeness, worth, missing }
 }

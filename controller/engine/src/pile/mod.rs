@@ -1,22 +1,23 @@
 //! Which sets a pile of counted pieces holds, by any of the five methods.
 
+mod count;
 mod holdings;
+mod remainder;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
 use serde::Serialize;
-use setsort_catalog::{
-    Catalog, ElementId, SetId,
-    lots::{Kind, Lot, NAMED_COLOR},
-};
-use setsort_proto::{Hints, IdSpace, Reading, Thing};
+use setsort_catalog::SetId;
+use setsort_proto::Hints;
 
-pub use self::holdings::Holding;
+pub use self::{
+    count::{Pile, Whole},
+    holdings::Holding,
+};
 use crate::{
-    BadHint, Inference, Knowledge, Unknown,
+    BadHint, Inference, Knowledge,
     belief::{Belief, levels::PRESENT_FROM},
     hints::Leads,
-    look::Look,
     mixture::{ChainOptions, EmOptions, Mixture, Run, Shares},
 };
 
@@ -49,23 +50,6 @@ pub struct Estimator {
     pub seed: u64,
     /// With the catalogue's popularity, they make the prior.
     pub hints: Hints,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Pile {
-    pub counts: BTreeMap<ElementId, u32>,
-    /// Pieces that are in no set.
-    pub others: u32,
-    pub whole: Whole,
-}
-
-/// What the pile is part of.
-#[derive(Clone, Copy, Debug, Default)]
-pub enum Whole {
-    #[default]
-    Itself,
-    /// A tub of about so many pieces.
-    Tub(Option<u32>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -102,42 +86,26 @@ impl Method {
     }
 }
 
-impl Pile {
-    pub fn element_of(catalog: &Catalog, ids: IdSpace, lot: &Lot) -> Result<ElementId, Unknown> {
-        let reading = Reading {
-            ids,
-            parts: vec![(lot.number.clone(), 1.0)],
-            colors: Vec::from_iter((lot.color != NAMED_COLOR).then_some((lot.color, 1.0))),
-            color_names: Vec::from_iter(lot.color_name.clone().map(|name| (name, 1.0))),
-            measured_color: None,
-            thing: match lot.kind {
-                Kind::Part => Thing::Piece,
-                Kind::Figure => Thing::Figure,
-                Kind::Set | Kind::Other => Thing::Other,
-            },
-        };
-        Ok(Look::new(catalog, &reading)?.candidates.first().ok_or(Unknown::Element)?.0)
-    }
-
-    pub fn pieces(&self) -> u32 {
-        self.counts.values().sum::<u32>() + self.others
-    }
-}
-
 impl Estimator {
     pub fn estimate(&self, knowledge: &Arc<Knowledge>, pile: &Pile) -> Result<Estimate, BadHint> {
         let leads = Leads::new(knowledge, &self.hints, Vec::new())?;
         if self.method == Method::Finite {
             return Ok(Estimate { findings: survey(knowledge, pile, leads), run: None });
         }
-        let mixture = Mixture::new(knowledge, pile.counts.iter().map(|(&element, &count)| (element, count.into())));
+        let mixture = Mixture::new(knowledge, pile.expected_counts());
         let prior =
             (knowledge.popularity.is_some() || self.hints != Hints::default()).then(|| prior(knowledge, &leads));
         let Shares { shares, run } = self.fit(&mixture, prior.as_deref());
 
         let mut sets: Vec<_> = knowledge.catalog.set_ids().filter(|set| shares[set.index()] > 0.0).collect();
         sets.sort_by(|a, b| shares[b.index()].total_cmp(&shares[a.index()]));
-        sets.truncate(MOST_FINDINGS);
+        // Each set is listed once, as the version that has the largest share.
+        let mut listed = BTreeSet::new();
+        let sets: Vec<_> = sets
+            .into_iter()
+            .filter(|&set| listed.insert(knowledge.catalog.first_version(set)))
+            .take(MOST_FINDINGS)
+            .collect();
         let finding = |(&set, credit): (&SetId, f32)| {
             let (size, share) = (knowledge.size(set), shares[set.index()] as f32);
             // A mixture has no such probability. This one takes the pieces credited for a noisy count.
@@ -169,18 +137,16 @@ impl Estimator {
 }
 
 fn survey(knowledge: &Arc<Knowledge>, pile: &Pile, leads: Leads) -> Vec<Finding> {
-    let known = pile.counts.iter().flat_map(|(&element, &count)| std::iter::repeat_n(Some(element), count as usize));
-    let pieces: Vec<_> = known.chain(std::iter::repeat_n(None, pile.others as usize)).collect();
-    let size = if let Whole::Tub(size) = pile.whole { size } else { Some(pieces.len() as u32) };
+    let size = if let Whole::Tub(size) = pile.whole { size } else { Some(pile.pieces()) };
     let mut belief = Belief::new(knowledge.clone(), size, leads);
     belief.inference = Inference::Finite;
-    belief.survey(&pieces, matches!(pile.whole, Whole::Itself));
+    belief.survey(pile);
     belief.findings()
 }
 
 fn prior(knowledge: &Knowledge, leads: &Leads) -> Vec<f32> {
     let weight = |set: SetId| {
-        let hinted = if leads.sets.contains(&set) { HINTED } else { 1.0 };
+        let hinted = if leads.sets.iter().any(|&hinted| knowledge.is_same_set(hinted, set)) { HINTED } else { 1.0 };
         knowledge.profiles[set.index()].weight * leads.boosts.get(set.index()).unwrap_or(&1.0) * hinted
     };
     knowledge.catalog.set_ids().map(weight).collect()

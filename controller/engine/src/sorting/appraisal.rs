@@ -21,7 +21,7 @@ impl Appraisal {
         let lines = &knowledge.catalog.set(set).lines;
         let mut appraisal =
             Self { set, counts: vec![Count::default(); lines.len()], pieces: 0.0, found: 0.0, strays: 0.0 };
-        for piece in pieces {
+        for piece in pieces.filter(|piece| !piece.as_read.is_second_half) {
             appraisal.pieces += 1.0;
             for &(element, probability) in &piece.identity.elements {
                 if let Ok(line) = lines.binary_search_by_key(&element, |line| line.element) {
@@ -50,7 +50,7 @@ impl Appraisal {
             (knowledge.catalog.set(self.set), knowledge.prices.of(self.set), knowledge.size(self.set));
         SetProgress {
             set: set.number.clone(),
-            name: set.name.clone(),
+            name: set.title(),
             needs: size as u32,
             completeness: (self.found / size).clamp(0.0, 1.0),
             price: price.amount,

@@ -1,9 +1,9 @@
 //! Buckets for the leftovers rules, and the pieces that go to them.
 
-use setsort_catalog::{ColorId, Element, ElementId};
+use setsort_catalog::{ColorId, Element};
 use setsort_proto::{Bucket, Layout, Leftover, Orders, Place, Purpose};
 
-use super::{Candidate, Sorter, Use, reason::Reason};
+use super::{Sorter, Use, reason::Reason};
 use crate::Inference;
 
 const SURE_ENOUGH: f32 = 0.5;
@@ -59,28 +59,26 @@ impl Sorter {
         waiting.into_iter().map_while(open).count()
     }
 
-    /// The first rule that has a bucket and takes the piece.
-    pub(super) fn rule_for(&self, candidates: &[Candidate], only_to_collect: bool) -> Option<(usize, Bucket)> {
+    /// The first rule that has a bucket and takes the piece. `elements` are what it may be, with their probabilities.
+    pub(super) fn rule_for(&self, elements: &[(Element, f32)], only_to_collect: bool) -> Option<(usize, Bucket)> {
         // The belief doubts a rare piece that no set explains, but a rule can go by what the camera listed.
-        let listed: f32 = candidates.iter().map(|candidate| candidate.probability).sum();
+        let listed: f32 = elements.iter().map(|(_, probability)| probability).sum();
         let takes = |&(rule, _): &(usize, Bucket)| {
             let sieve = &self.knowledge.sieves[rule];
-            let mut passing = candidates.iter().filter(|candidate| sieve.passes(&self.knowledge, candidate.element));
+            let mut passing = elements.iter().filter(|(element, _)| sieve.passes(&self.knowledge, *element));
             match sieve.quotas {
                 Some(_) => {
-                    passing.any(|candidate| candidate.probability > SURE_ENOUGH && self.lacks(rule, candidate.element))
+                    passing.any(|&(element, probability)| probability > SURE_ENOUGH && self.lacks(rule, element))
                 }
                 None => {
-                    !only_to_collect
-                        && passing.map(|candidate| candidate.probability).sum::<f32>() > SURE_ENOUGH * listed
+                    !only_to_collect && passing.map(|(_, probability)| probability).sum::<f32>() > SURE_ENOUGH * listed
                 }
             }
         };
         self.rule_buckets.iter().enumerate().filter_map(|(rule, bucket)| Some((rule, (*bucket)?))).find(takes)
     }
 
-    fn lacks(&self, rule: usize, element: ElementId) -> bool {
-        let Element { part, color } = self.knowledge.catalog.element(element);
+    fn lacks(&self, rule: usize, Element { part, color }: Element) -> bool {
         let quota = |color| {
             self.knowledge.sieves[rule]
                 .quotas
@@ -102,7 +100,7 @@ impl Sorter {
         if let (Reason::Leftover { rule }, Some((element, _))) = (piece.reason, piece.taken_for)
             && self.knowledge.sieves[rule].quotas.is_some()
         {
-            *self.collected.entry((rule, self.knowledge.catalog.element(element))).or_default() += change;
+            *self.collected.entry((rule, self.knowledge.catalog.merged(element))).or_default() += change;
         }
     }
 

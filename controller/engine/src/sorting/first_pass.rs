@@ -155,8 +155,15 @@ impl Sorter {
             .enumerate()
             .filter(|(rank, a)| *rank == 0 || (a.probability >= 0.01 && !self.banned.contains(&a.set)));
         let prospects: Vec<_> = likely.map(|(_, a)| outlook::prospect(&self.knowledge, a, handicap)).collect();
-        if let Some(pinned) = self.pinned_as(belief, id).and_then(|pin| self.targets.get_mut(&pin)) {
-            pinned.prospects[0].gain = prospects.iter().map(|prospect| prospect.gain).sum();
+        if let Some(pin) = self.pinned_as(belief, id)
+            && let Some(pinned) = self.targets.get_mut(&pin).map(|pinned| &mut pinned.prospects[0])
+        {
+            pinned.gain = prospects.iter().map(|prospect| prospect.gain).sum();
+            // The pieces show which version of a pinned set this is.
+            if pinned.set != lead.set && self.knowledge.is_same_set(pinned.set, lead.set) {
+                pinned.set = lead.set;
+                self.file_wants(pin);
+            }
             return self.forget(id);
         }
 

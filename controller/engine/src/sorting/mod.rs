@@ -6,6 +6,7 @@ mod buckets;
 mod by_rules;
 mod count;
 mod first_pass;
+mod halves;
 mod hopper;
 mod layout;
 mod makeable;
@@ -26,7 +27,7 @@ use std::{
     sync::Arc,
 };
 
-use setsort_catalog::{Element, ElementId, SetId};
+use setsort_catalog::{Element, ElementId, Half, SetId};
 use setsort_proto::{Bucket, Layout, Place, Purpose, Travel};
 
 pub use self::roles::{Aim, Job, Role, Roles};
@@ -38,7 +39,7 @@ use self::{
 };
 pub(crate) use self::{
     hopper::{Hopper, Leftovers},
-    routing::Candidate,
+    routing::{Candidate, Sighting},
 };
 use crate::{Knowledge, belief::SuspectId};
 
@@ -60,7 +61,10 @@ pub(crate) struct Sorter {
     collected: BTreeMap<(usize, Element), i64>,
     /// Each under the id of its target.
     pinned: BTreeMap<SuspectId, SetId>,
+    /// Every version of each.
     banned: BTreeSet<SetId>,
+    /// The pieces that are one half of an assembly, and wait for the other.
+    lone_halves: BTreeMap<Half, Vec<usize>>,
     capacity: Option<usize>,
     pub travel: Option<Travel>,
     needs_room: bool,
@@ -80,6 +84,7 @@ impl Sorter {
             collected: BTreeMap::new(),
             pinned: BTreeMap::new(),
             banned: BTreeSet::new(),
+            lone_halves: BTreeMap::new(),
             knowledge,
             stock: Stock::default(),
             uses: vec![Use::Free; layout.buckets.into()],
@@ -164,7 +169,9 @@ impl Sorter {
 
     pub fn reprice(&mut self, prices: &[(SetId, f32)]) {
         let knowledge = Arc::make_mut(&mut self.knowledge);
-        prices.iter().for_each(|&(set, amount)| knowledge.prices.set(set, amount));
+        for &(set, amount) in prices {
+            knowledge.prices.set(&knowledge.catalog, set, amount);
+        }
     }
 
     pub fn allow_no_more_passes(&mut self) {
@@ -188,6 +195,11 @@ impl Sorter {
 
     pub fn likeliest(&self, piece: usize) -> Option<(ElementId, f32)> {
         self.stock.pieces[piece].identity.likeliest()
+    }
+
+    /// The exact mould and colour to write for a piece, with the probability.
+    pub fn written_as(&self, piece: usize, likeliest: Option<(ElementId, f32)>) -> Option<(Element, f32)> {
+        self.stock.pieces[piece].written_as(&self.knowledge, likeliest)
     }
 
     fn is_last_pass(&self) -> bool {

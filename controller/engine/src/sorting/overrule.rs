@@ -1,13 +1,16 @@
 //! The operator's word on sets, pieces and buckets.
 
-use setsort_catalog::{ElementId, SetId};
+use setsort_catalog::{Element, SetId};
 use setsort_proto::{Bucket, Chore, Orders, Place, Verdict};
 
 use super::{
     Sorter, Use, outlook,
     target::{Home, Prospect, Target},
 };
-use crate::belief::{Belief, SuspectId};
+use crate::{
+    belief::{Belief, SuspectId},
+    look::AsRead,
+};
 
 /// What each piece of a pinned set is worth at the least, however little the set pays.
 pub(super) const PINNED_PIECE_VALUE: f32 = 0.25;
@@ -20,17 +23,23 @@ impl Sorter {
     /// Follow it with [`obey`](Self::obey).
     pub fn judge(&mut self, set: SetId, verdict: Verdict) {
         let id = SuspectId::unsuspected(PINS_FROM + set.0);
-        self.banned.remove(&set);
+        for version in self.knowledge.stand_ins(set) {
+            if verdict == Verdict::Ban {
+                self.banned.insert(version);
+            } else {
+                self.banned.remove(&version);
+            }
+        }
         if verdict == Verdict::Pin {
             self.pinned.insert(id, set);
         } else if self.pinned.remove(&id).is_some() && self.pass == 0 {
             self.drop_target(id);
         }
-        self.banned.extend((verdict == Verdict::Ban).then_some(set));
     }
 
     pub fn verdicts(&self) -> impl Iterator<Item = (SetId, Verdict)> {
-        self.pinned.values().map(|&set| (set, Verdict::Pin)).chain(self.banned.iter().map(|&set| (set, Verdict::Ban)))
+        let banned = self.banned.iter().filter(|&set| self.knowledge.stand_ins(*set).first() == Some(set));
+        self.pinned.values().map(|&set| (set, Verdict::Pin)).chain(banned.map(|&set| (set, Verdict::Ban)))
     }
 
     /// Makes the targets agree with the verdicts.
@@ -47,15 +56,18 @@ impl Sorter {
             if self.targets.contains_key(&id) {
                 continue;
             }
-            let is_it = |target: &Target| {
-                target
-                    .prospects
-                    .iter()
-                    .any(|prospect| prospect.set == set && prospect.chance >= SAME_AS_PINNED * target.chance())
+            let version_in = |target: &Target| {
+                let likely =
+                    target.prospects.iter().filter(|prospect| prospect.chance >= SAME_AS_PINNED * target.chance());
+                likely.map(|prospect| prospect.set).find(|&other| self.knowledge.is_same_set(other, set))
             };
-            let same = self.targets.iter().filter(|(id, target)| !self.pinned.contains_key(id) && is_it(target));
+            let same = self
+                .targets
+                .iter()
+                .filter(|(id, target)| !self.pinned.contains_key(id) && version_in(target).is_some());
             let earlier =
                 same.max_by_key(|(_, target)| self.stock.pieces_in(&self.places_of(target)).count()).map(|(&id, _)| id);
+            let set = earlier.and_then(|earlier| version_in(&self.targets[&earlier])).unwrap_or(set);
             let mut target = earlier
                 .and_then(|earlier| self.targets.remove(&earlier))
                 .unwrap_or(Target::new(Home::Shared(self.safe)));
@@ -76,7 +88,10 @@ impl Sorter {
     /// The pinned target that this suspect is, unless it is a second copy.
     pub(super) fn pinned_as(&self, belief: &Belief, id: SuspectId) -> Option<SuspectId> {
         let may_be = |set: SetId, id: &SuspectId| {
-            belief.suspects()[id].alternatives.iter().any(|a| a.set == set && a.probability >= SAME_AS_PINNED)
+            belief.suspects()[id]
+                .alternatives
+                .iter()
+                .any(|a| self.knowledge.is_same_set(a.set, set) && a.probability >= SAME_AS_PINNED)
         };
         let size = |id: &SuspectId| (belief.suspects()[id].lead().pieces(), *id);
         let is_largest = |set| belief.suspects().keys().all(|other| size(other) <= size(&id) || !may_be(set, other));
@@ -90,12 +105,12 @@ impl Sorter {
         }
     }
 
-    /// `None` if it is something that no set has.
-    pub fn correct(&mut self, piece: usize, element: Option<ElementId>) {
+    pub fn correct(&mut self, piece: usize, element: Element) {
         self.count_collected(piece, -1);
         let record = &mut self.stock.pieces[piece];
-        (record.taken_for, record.is_corrected) = (element.map(|element| (element, 1.0)), true);
-        record.identity.elements = Vec::from_iter(record.taken_for);
+        (record.taken_for, record.is_corrected) = (Some((element, 1.0)), true);
+        record.as_read = AsRead::sure(&self.knowledge.catalog, element);
+        record.identity.elements = Vec::from_iter(self.knowledge.catalog.id_of(element).map(|element| (element, 1.0)));
         self.count_collected(piece, 1);
     }
 

@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 use setsort_proto::{Bucket, Orders, Place};
 
 use super::{
-    Candidate, Hopper, Leftovers, Reserved, Sorter, Use, outlook,
+    Hopper, Leftovers, Reserved, Sighting, Sorter, Use, outlook,
     plan::LOOSE_SET_PRIORITY,
     reason::Reason,
     stock::Piece,
     target::{Home, Prospect, Target},
 };
-use crate::{belief::SuspectId, look::Identity};
+use crate::belief::SuspectId;
 
 /// Of the buckets that have one.
 pub type Roles = BTreeMap<Bucket, Role>;
@@ -44,6 +44,9 @@ pub enum Job {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Aim {
     pub set: String,
+    /// Which version of its inventory, if not the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<u16>,
     pub from_loose_pieces: bool,
     /// The box that holds more of it.
     pub shelf: Option<String>,
@@ -57,6 +60,7 @@ impl Sorter {
     pub fn role_of(&self, bucket: Bucket) -> Option<Role> {
         let aim = |target: &Target| Aim {
             set: self.knowledge.catalog.set(target.set()).number.clone(),
+            version: Some(self.knowledge.catalog.set(target.set()).version).filter(|&version| version > 1),
             from_loose_pieces: target.from_loose_pieces && self.pass > 0,
             shelf: target.shelf.clone(),
         };
@@ -81,23 +85,18 @@ impl Sorter {
     }
 
     /// Records a piece whose place is already known, under the `roles` of that time. Returns its number.
-    pub fn recall(&mut self, candidates: &[Candidate], lies_in: Option<Bucket>, roles: &Roles) -> usize {
+    pub fn recall(&mut self, sighting: &Sighting, lies_in: Option<Bucket>, roles: &Roles) -> usize {
         let role = lies_in.and_then(|bucket| roles.get(&bucket));
         let role = if let Some(Role { job: Job::Overflow(head), .. }) = role { roles.get(head) } else { role };
         let rule = role.and_then(|role| self.rule_named(role.rule.as_ref()?));
-        let identity = Identity { elements: candidates.iter().map(|c| (c.element, c.probability)).collect() };
-        let taken_for = identity.likeliest();
         let (number, sent_to) = (self.stock.pieces.len(), lies_in.unwrap_or(self.safe));
-        self.stock.pieces.push(Piece {
-            identity,
-            pass: self.pass,
-            kept_for: None,
-            sent_to,
-            taken_for,
-            is_corrected: false,
-            reason: rule.map_or(Reason::Recalled, |rule| Reason::Leftover { rule }),
-        });
+        let reason = rule.map_or(Reason::Recalled, |rule| Reason::Leftover { rule });
+        self.stock.pieces.push(Piece::new(&self.knowledge, sighting, self.pass, sent_to, reason));
         self.count_collected(number, 1);
+        if let Some(half) = sighting.as_read.half.filter(|_| sighting.as_read.is_second_half) {
+            self.pair(half, lies_in);
+        }
+        self.note_half(number);
         lies_in.into_iter().for_each(|bucket| self.stock.put(number, Place::Bucket(bucket)));
         number
     }
@@ -131,7 +130,7 @@ impl Sorter {
     ) -> Hopper {
         self.pass += 1;
         self.adopt(roles);
-        self.pinned.retain(|_, set| self.targets.values().any(|target| target.set() == *set));
+        self.pinned.retain(|_, set| self.targets.values().any(|target| self.knowledge.is_same_set(target.set(), *set)));
         all.push(leftovers(self));
         let hopper = Hopper::fill(self.stock.pieces_in(feed), all, &self.wanted_elements());
         feed.iter().for_each(|place| drop(self.stock.empty(place)));
@@ -223,10 +222,13 @@ impl Sorter {
 
     /// In the first pass the belief must bear the aim out. After it, the aims are all the targets that there are.
     fn target_for(&mut self, aim: &Aim, taken: &[SuspectId]) -> Option<SuspectId> {
-        let set = self.knowledge.stand_in(self.knowledge.catalog.find_set(&aim.set)?)?;
+        let (catalog, first) = (&self.knowledge.catalog, self.knowledge.catalog.find_set(&aim.set)?);
+        let version = catalog.versions(first).find(|&set| Some(catalog.set(set).version) == aim.version);
+        let set = self.knowledge.stand_in(version.unwrap_or(first))?;
         if self.pass == 0 {
-            let chance =
-                |target: &Target| target.prospects.iter().find(|prospect| prospect.set == set).map(|p| p.chance);
+            let chance = |target: &Target| {
+                target.prospects.iter().find(|prospect| self.knowledge.is_same_set(prospect.set, set)).map(|p| p.chance)
+            };
             let free = self.targets.iter().filter(|(id, _)| !taken.contains(id));
             return free
                 .filter_map(|(&id, target)| Some((chance(target)?, id)))

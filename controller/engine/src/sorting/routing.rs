@@ -4,12 +4,14 @@ use setsort_catalog::ElementId;
 use setsort_proto::{Bucket, Place};
 
 use super::{Sorter, Use, reason::Reason, stock::Piece, target::Home};
-use crate::{belief::SuspectId, look::Identity};
+use crate::{belief::SuspectId, look::AsRead};
 
 /// The chance that a second look settles a piece that the first left in doubt, or keeps one that it did not.
 const SECOND_LOOK: f32 = 0.9;
 /// Whatever it might gain, a piece less likely than this to be right stays out of a set's bucket.
 pub(super) const LEAST_SURE: f32 = 0.15;
+/// From this score, a reading of a part in a colour that no set has is taken at its word.
+const SURE_OUTSIDE_SETS: f32 = 0.9;
 
 /// One element that a piece may be.
 #[derive(Clone, Copy, Debug)]
@@ -20,6 +22,15 @@ pub(crate) struct Candidate {
     pub scarcity: f32,
     /// What it is expected to add to sets that have not been noticed yet.
     pub unnoticed_value: f32,
+}
+
+/// A piece that has just passed the camera.
+#[derive(Debug, Default)]
+pub(crate) struct Sighting {
+    pub candidates: Vec<Candidate>,
+    pub as_read: AsRead,
+    /// Its expected price as a thing that no set lists.
+    pub other_price: f32,
 }
 
 /// What one target stands to gain from a piece.
@@ -53,17 +64,21 @@ struct Demand {
 }
 
 impl Sorter {
-    /// Records a piece and returns its number and its bucket. `other_price` is for a thing that no set lists.
-    pub fn route(&mut self, candidates: &[Candidate], other_price: f32) -> (usize, Bucket) {
-        let mut choice = self.choose(candidates, other_price);
+    /// Records a piece and returns its number and its bucket.
+    pub fn route(&mut self, sighting: &Sighting) -> (usize, Bucket) {
+        let mut choice = match sighting.as_read.half.filter(|_| sighting.as_read.is_second_half) {
+            Some(half) => {
+                let bucket = self.pair(half, None);
+                Choice::unclaimed(self.head_of(bucket), Reason::OtherHalf)
+            }
+            None => self.choose(sighting),
+        };
         match self.with_room(choice.bucket) {
             Some(bucket) => choice.bucket = bucket,
             None => choice = Choice::unclaimed(self.with_room(self.safe).unwrap_or(self.safe), Reason::NoRoom),
         }
-        let identity = Identity { elements: candidates.iter().map(|c| (c.element, c.probability)).collect() };
-        let taken_for = identity.likeliest();
-        let (pass, sent_to, reason) = (self.pass, choice.bucket, choice.reason);
-        let mut piece = Piece { identity, pass, kept_for: None, sent_to, taken_for, reason, is_corrected: false };
+        let sent_to = choice.bucket;
+        let mut piece = Piece::new(&self.knowledge, sighting, self.pass, sent_to, choice.reason);
         let number = self.stock.pieces.len();
         if let Some((id, target)) = choice.target.and_then(|id| Some((id, self.targets.get_mut(&id)?))) {
             self.wants.give(id, &piece);
@@ -75,6 +90,7 @@ impl Sorter {
         self.stock.pieces.push(piece);
         self.stock.put(number, Place::Bucket(sent_to));
         self.count_collected(number, 1);
+        self.note_half(number);
         if self.use_of(sent_to) == Use::Free {
             self.set_use(sent_to, Use::Abandoned);
             self.first_pass.spare_buckets -= 1.0;
@@ -83,7 +99,7 @@ impl Sorter {
         (number, sent_to)
     }
 
-    fn choose(&self, candidates: &[Candidate], other_price: f32) -> Choice {
+    fn choose(&self, Sighting { candidates, as_read, other_price }: &Sighting) -> Choice {
         let demand = self.demand(candidates);
         let hold = self.hold_or_bulk(candidates, &demand);
         // A hold's value counts in full against a set, unless it is owed to another target that may not be real.
@@ -108,12 +124,22 @@ impl Sorter {
         });
 
         let prices = candidates.iter().map(|c| c.probability * self.knowledge.part_prices.of(c.element));
-        let value = self.knowledge.economics.single_gain(other_price + prices.sum::<f32>());
+        let mut price = other_price + prices.sum::<f32>();
+        let catalog = &self.knowledge.catalog;
+        let mut elements: Vec<_> = candidates.iter().map(|c| (catalog.element(c.element), c.probability)).collect();
+        // A doubtful reading of that kind is more often a misreading, which a second look may put right.
+        let least_score = if self.is_last_pass() { 0.5 } else { SURE_OUTSIDE_SETS };
+        if let Some((element, score)) = as_read.outside_sets.filter(|(_, score)| *score > least_score) {
+            let probability = score * (1.0 - elements.iter().map(|element| element.1).sum::<f32>()).max(0.0);
+            price += probability * self.knowledge.part_prices.of_part(catalog, element);
+            elements.push((catalog.merged(element), probability));
+        }
+        let value = self.knowledge.economics.single_gain(price);
         match self.singles {
             Some(bucket) if value > choice.value && !is_needed => Choice::unclaimed(bucket, Reason::Single { value }),
             _ if choice.target.is_some() => choice,
             // A list that is being collected goes before the mere chance that a set turns up.
-            _ => (self.rule_for(candidates, !matches!(choice.reason, Reason::Unwanted | Reason::Unread)))
+            _ => (self.rule_for(&elements, !matches!(choice.reason, Reason::Unwanted | Reason::Unread)))
                 .map_or(choice, |(rule, bucket)| Choice::unclaimed(bucket, Reason::Leftover { rule })),
         }
     }

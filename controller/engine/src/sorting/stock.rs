@@ -2,25 +2,56 @@
 
 use std::collections::BTreeMap;
 
-use setsort_catalog::ElementId;
+use setsort_catalog::{Element, ElementId};
 use setsort_proto::{Bucket, Place};
 
-use super::reason::Reason;
-use crate::{belief::SuspectId, look::Identity};
+use super::{Sighting, reason::Reason};
+use crate::{
+    Knowledge,
+    belief::SuspectId,
+    look::{AsRead, Identity},
+};
 
 /// One trip of one piece. A piece that is fed again comes back as a new one.
 #[derive(Clone, Debug)]
 pub(crate) struct Piece {
     pub identity: Identity,
+    pub as_read: AsRead,
     /// Counts from 0.
     pub pass: usize,
     /// The target that it is being kept for, if that had no bucket.
     pub kept_for: Option<SuspectId>,
     pub sent_to: Bucket,
     /// Its likeliest element, with the probability, when it was sent.
-    pub taken_for: Option<(ElementId, f32)>,
+    pub taken_for: Option<(Element, f32)>,
     pub reason: Reason,
     pub is_corrected: bool,
+}
+
+impl Piece {
+    pub fn new(knowledge: &Knowledge, sighting: &Sighting, pass: usize, sent_to: Bucket, reason: Reason) -> Self {
+        let identity = Identity { elements: sighting.candidates.iter().map(|c| (c.element, c.probability)).collect() };
+        let as_read = sighting.as_read;
+        let piece =
+            Self { identity, as_read, pass, kept_for: None, sent_to, taken_for: None, reason, is_corrected: false };
+        Self { taken_for: piece.written_as(knowledge, piece.identity.likeliest()), ..piece }
+    }
+
+    /// The exact mould and colour to write for it, with the probability, if `likeliest` is its likeliest element.
+    pub fn written_as(&self, knowledge: &Knowledge, likeliest: Option<(ElementId, f32)>) -> Option<(Element, f32)> {
+        let is_better =
+            |probability| self.as_read.half.is_none() && (probability > 0.5 || self.as_read.outside_sets.is_none());
+        match likeliest {
+            Some((element, probability)) if is_better(probability) => {
+                Some((self.in_own_mould(knowledge, element), probability))
+            }
+            _ => self.as_read.outside_sets,
+        }
+    }
+
+    pub fn in_own_mould(&self, knowledge: &Knowledge, element: ElementId) -> Element {
+        self.as_read.in_mould(&knowledge.catalog, element).unwrap_or_else(|| knowledge.real_mould(element))
+    }
 }
 
 #[derive(Clone, Debug, Default)]

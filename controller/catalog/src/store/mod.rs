@@ -1,5 +1,7 @@
 //! The imported catalogue on disk: a magic line, a version byte, a CRC-32, then the contents in postcard.
 
+mod format_1;
+
 use std::{
     fs, io,
     path::{Path, PathBuf},
@@ -9,10 +11,10 @@ use crc::{CRC_32_ISO_HDLC, Crc, Table};
 use serde::{Serialize, de::DeserializeOwned};
 use setsort_proto::node::files;
 
-use crate::{Catalog, catalog::Contents, rebrickable, table::TableError};
+use crate::{Catalog, contents::Contents, rebrickable, table::TableError};
 
 const MAGIC: &[u8] = b"setsort catalogue\n";
-const FORMAT_VERSION: u8 = 1;
+const FORMAT_VERSION: u8 = 2;
 /// The controller may run as another user than the one who imports.
 const MODE: u32 = 0o644;
 static CRC: Crc<u32, Table<16>> = Crc::<u32, Table<16>>::new(&CRC_32_ISO_HDLC);
@@ -30,7 +32,9 @@ enum Cause {
     Io(#[from] io::Error),
     #[error("this is neither a catalogue that setsort imported nor a folder of Rebrickable's tables")]
     Foreign,
-    #[error("the catalogue has format {0}, and this setsort reads format {FORMAT_VERSION}; upgrade it or import again")]
+    #[error(
+        "the catalogue has format {0}, and this setsort reads formats up to {FORMAT_VERSION}; upgrade it or import again"
+    )]
     Version(u8),
     #[error("the catalogue is damaged; import it again")]
     Damaged,
@@ -63,7 +67,12 @@ impl Catalog {
 
     /// The same for the same contents, however they were read.
     pub fn fingerprint(&self) -> u32 {
-        fingerprint(&self.contents)
+        self.earlier_fingerprint.unwrap_or_else(|| fingerprint(&self.contents))
+    }
+
+    /// It was imported in format 1, which kept only each set's first version, and no figures or moulds.
+    pub fn is_in_earlier_format(&self) -> bool {
+        self.earlier_fingerprint.is_some()
     }
 
     pub fn save(&self, path: &Path) -> Result<(), StoreError> {
@@ -79,13 +88,18 @@ pub fn fingerprint(value: &impl Serialize) -> u32 {
 }
 
 fn decode(bytes: &[u8]) -> Result<Catalog, Cause> {
-    match bytes.strip_prefix(MAGIC).ok_or(Cause::Foreign)? {
-        [FORMAT_VERSION, a, b, c, d, body @ ..] if CRC.checksum(body) == u32::from_le_bytes([*a, *b, *c, *d]) => {
-            postcard::from_bytes(body).ok().filter(Contents::is_sound).map(Catalog::new).ok_or(Cause::Damaged)
-        }
-        [FORMAT_VERSION, ..] | [] => Err(Cause::Damaged),
-        [other, ..] => Err(Cause::Version(*other)),
+    let (version, checksum, body) = match bytes.strip_prefix(MAGIC).ok_or(Cause::Foreign)? {
+        [version @ 1..=FORMAT_VERSION, a, b, c, d, body @ ..] => (*version, u32::from_le_bytes([*a, *b, *c, *d]), body),
+        [1..=FORMAT_VERSION, ..] | [] => return Err(Cause::Damaged),
+        [other, ..] => return Err(Cause::Version(*other)),
+    };
+    if CRC.checksum(body) != checksum {
+        return Err(Cause::Damaged);
     }
+    let contents = if version == 1 { format_1::decode(body) } else { postcard::from_bytes(body).ok() };
+    let mut catalog = Catalog::new(contents.filter(Contents::is_sound).ok_or(Cause::Damaged)?);
+    catalog.earlier_fingerprint = (version < FORMAT_VERSION).then_some(checksum);
+    Ok(catalog)
 }
 
 /// A missing file holds nothing.
