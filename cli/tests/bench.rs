@@ -9,7 +9,7 @@ fn setsort_earns_more_per_machine_hour_than_either_rival() {
     let arguments = ["bench", "value", "--made-up", "6000", "--tubs", "1", "--json", "--svg", "value.svg"];
     let rows: Vec<Value> =
         serde_json::from_str(&stdout(&setsort(home.path()).args(arguments).output().unwrap())).unwrap();
-    assert_eq!(rows.len(), 18);
+    assert_eq!(rows.len(), 21);
     for methods in rows.chunks(3) {
         let [scan, mixture, own] = [0, 1, 2].map(|method| methods[method]["yield"].as_f64().unwrap());
         assert!(0.0 < scan.min(mixture) && scan.max(mixture) < own, "{methods:?}");

@@ -14,6 +14,7 @@ pub struct Provenance {
     pub setsort_version: String,
     pub economics: Economics,
     pub inference: Inference,
+    pub largest_piece_mm: Option<f32>,
     /// `None` for the usual ones.
     pub rules: Option<Vec<Rule>>,
     pub files: CatalogArgs,
@@ -36,6 +37,7 @@ impl Provenance {
             setsort_version: env!("CARGO_PKG_VERSION").to_owned(),
             economics: knowledge.economics.clone(),
             inference: knowledge.inference,
+            largest_piece_mm: knowledge.largest_piece_mm(),
             rules: knowledge.rules().map(<[Rule]>::to_vec),
             files,
             made_up_sets: None,

@@ -37,7 +37,12 @@ struct Sheets<'a> {
 impl Sheet {
     pub fn new(catalog: &Catalog, number: usize, pack: Pack) -> Self {
         let (set, sheet) = (catalog.find_set(&pack.set.set).map(|set| catalog.set(set)), &pack.sheet);
-        let lists = [("Take out", &sheet.strays), ("Check by eye", &sheet.to_check), ("Missing", &sheet.missing)];
+        let lists = [
+            ("Take out", &sheet.strays),
+            ("Check by eye", &sheet.to_check),
+            ("Add by hand", &sheet.add_by_hand),
+            ("Missing", &sheet.missing),
+        ];
         let shown = |lots: &[Lot]| lots.iter().map(|lot| Shown::of_lot(catalog, lot)).collect();
         let notes = [
             (sheet.unnamed > 0).then(|| {
@@ -48,6 +53,8 @@ impl Sheet {
             }),
             sheet.may_hold_unlisted.then(|| "A piece in doubt may have fallen among these.".to_owned()),
             (!sheet.to_check.is_empty()).then(|| "The pieces to check count as there.".to_owned()),
+            (!sheet.add_by_hand.is_empty())
+                .then(|| "The pieces to add by hand are too large for the rig, and count as there.".to_owned()),
             Some("Stickers, instructions and spare pieces are not counted.".to_owned()),
         ];
         Self {

@@ -13,6 +13,17 @@ pub fn percent(share: f32) -> String {
     format!("{}%", (100.0 * share + 1e-3).floor())
 }
 
+/// How likely a set is to be in the tub. Real piles bear the model's probability out only roughly, so people get no figure.
+pub fn likelihood(probability: f32) -> &'static str {
+    match probability {
+        0.97.. => "very likely",
+        0.8.. => "likely",
+        0.5.. => "plausible",
+        0.1.. => "doubtful",
+        _ => "unlikely",
+    }
+}
+
 /// An amount that rests on an estimated price is marked with `~`.
 pub fn money(amount: f32, is_estimate: bool) -> String {
     format!("{}{amount:.2}", if is_estimate { "~" } else { "" })

@@ -18,6 +18,22 @@ fn classified(probability: f32) -> Message {
     Message::Classified(Classified { seen: SEEN, reading, tag: Some(6) })
 }
 
+#[test]
+fn a_sheet_keeps_its_first_bytes_unless_it_has_pieces_to_add_by_hand() {
+    let sheet = Sheet { unnamed: 2, with_figures: (3, 4), may_hold_unlisted: true, ..Sheet::default() };
+    let by_hand = Sheet { add_by_hand: vec![Lot { part: "p".into(), color: 1, quantity: 5 }], ..sheet.clone() };
+    let cases: [(_, &[u8]); 3] = [
+        (Sheet::default(), &[0; 9]),
+        (sheet, &[0, 0, 2, 0, 3, 4, 0, 0, 1]),
+        (by_hand, &[0, 0, 2, 0, 3, 4, 0, 0, 2, 1, 1, 1, b'p', 2, 5]),
+    ];
+    for (sheet, bytes) in cases {
+        assert_eq!(postcard::to_extend(&sheet, Vec::new()).unwrap(), bytes);
+        assert_eq!(postcard::from_bytes::<Sheet>(bytes).unwrap(), sheet);
+        assert_eq!(serde_json::from_str::<Sheet>(&serde_json::to_string(&sheet).unwrap()).unwrap(), sheet);
+    }
+}
+
 /// One message for each topic, with its bytes. If this changes, so must `PROTOCOL_VERSION`.
 fn pinned() -> Vec<(Message, Vec<u8>)> {
     let ping = ClockPing { asker: RunId(7), asker_micros: 128 };

@@ -1,88 +1,113 @@
 //! A fallible camera: it mixes up similar parts and similar colours, and sometimes sees nothing.
 
-use std::collections::BTreeMap;
-
 use rand::RngExt;
 use setsort_catalog::{Catalog, ColorId, Element, ElementId, PartId};
 use setsort_proto::{IdSpace, Reading};
 
-use crate::{Random, random};
+use crate::{Random, look_alikes::LookAlikes, random};
 
-const FAMILY_SIZE: usize = 3;
 const LEAST_LISTED: f64 = 0.01;
-/// A worn or dirty piece misleads the camera in the same way when it is fed again.
-const SAME_MISTAKE: f64 = 0.4;
-const HABIT_STRENGTH: f64 = 0.25;
+/// A worn or dirty piece misleads the camera in the same way when it is fed again. Each camera draws how often.
+const SAME_MISTAKE: std::ops::Range<f64> = 0.2..0.6;
+/// How often a part or colour with a habit is misread. Each draws its own.
+const HABIT_STRENGTH: std::ops::Range<f64> = 0.05..0.5;
+const FACE_DOWN: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Faults {
-    /// About how often the first part is wrong, and again the first colour.
+    /// About how often the first part is wrong with the truth among the runners-up, and again the first colour.
     pub misread: f64,
     pub unread: f64,
-    /// The share of parts that are often taken for one other part, with the truth not listed at all.
+    /// The shares of parts and of colours that are often taken for one other, with the truth not listed at all.
     pub habits: f64,
+    pub color_habits: f64,
+    /// A print that lies face down is read as the plain part.
+    pub misses_prints: bool,
+    /// The share of readings that have no piece, and of pieces that hide a second.
+    pub phantoms: f64,
+    pub doubled: f64,
 }
 
 impl Faults {
-    pub const USUAL: Self = Self { misread: 0.04, unread: 0.01, habits: 0.0 };
+    pub const USUAL: Self = Self {
+        misread: 0.04,
+        unread: 0.01,
+        habits: 0.0,
+        color_habits: 0.0,
+        misses_prints: false,
+        phantoms: 0.0,
+        doubled: 0.0,
+    };
+
+    /// A camera with the faults that real classifiers show. Each seed gives another, some far worse than others.
+    pub fn rough(seed: u64) -> Self {
+        let mut random = random(seed, 6);
+        Self {
+            misread: random.random_range(0.02..0.08),
+            unread: random.random_range(0.02..0.09),
+            habits: random.random_range(0.05..0.3),
+            color_habits: random.random_range(0.0..0.3),
+            misses_prints: true,
+            phantoms: random.random_range(0.0..0.04),
+            doubled: random.random_range(0.0..0.02),
+        }
+    }
 }
 
 #[derive(Debug)]
 pub struct Camera {
-    faults: Faults,
+    pub(crate) faults: Faults,
     seed: u64,
     random: Random,
-    /// What each part and colour can be mistaken for, itself first.
-    similar_parts: BTreeMap<PartId, Vec<PartId>>,
-    similar_colors: BTreeMap<ColorId, Vec<ColorId>>,
+    same_mistake: f64,
+    look_alikes: LookAlikes,
 }
 
 impl Camera {
     pub fn new(catalog: &Catalog, faults: Faults, seed: u64) -> Self {
-        let (mut parts, mut colors) = (BTreeMap::new(), BTreeMap::new());
-        for line in catalog.sets().iter().flat_map(|set| &set.lines) {
-            let element = catalog.element(line.element);
-            *parts.entry(element.part).or_insert(0_u32) += 1;
-            *colors.entry(element.color).or_insert(0_u32) += 1;
-        }
-        // Families are of like commonness, or the rare member could simply be ruled out.
-        let part_order =
-            |(&id, uses): (&PartId, &u32)| ((catalog.part(id).category, uses.ilog2() / 3, &catalog.part(id).name), id);
-        let color_order = |(&id, uses): (&ColorId, &u32)| {
-            let shade = |color: &setsort_catalog::Color| (color.transparent, color.rgb.map(|channel| channel / 96));
-            ((uses.ilog2() / 5, catalog.color(id).map(shade)), id)
-        };
-        Self {
-            similar_parts: families(parts.iter().map(part_order).collect()),
-            similar_colors: families(colors.iter().map(color_order).collect()),
-            random: random(seed, 2),
-            faults,
-            seed,
-        }
+        let mut build = random(seed, 7);
+        let (same_mistake, look_alikes) = (build.random_range(SAME_MISTAKE), LookAlikes::new(catalog, &mut build));
+        Self { faults, seed, random: random(seed, 2), same_mistake, look_alikes }
     }
 
     /// `piece` tells apart pieces of the same element.
     pub fn read(&mut self, catalog: &Catalog, piece: usize, element: ElementId) -> Reading {
-        if self.random.random_bool(self.faults.unread) {
+        let Faults { misread, unread, habits, color_habits, misses_prints, .. } = self.faults;
+        if self.random.random_bool(unread) {
             return Reading::default();
         }
         let mut own_flaws = random(self.seed, 1000 + piece as u64);
-        let source = if self.random.random_bool(SAME_MISTAKE) { &mut own_flaws } else { &mut self.random };
-        let element = catalog.element(element);
-        let has_habit = random(element.part.0.into(), 3).random_bool(self.faults.habits);
-        let parts = &self.similar_parts[&element.part];
-        let parts = &parts[usize::from(has_habit && parts.len() > 1 && source.random_bool(HABIT_STRENGTH))..];
+        let source = if self.random.random_bool(self.same_mistake) { &mut own_flaws } else { &mut self.random };
+        let Element { mut part, color } = catalog.element(element);
+        if misses_prints
+            && let Some(plain) = plain_part(catalog, part).filter(|plain| self.look_alikes.parts.contains_key(plain))
+            && source.random_bool(FACE_DOWN)
+        {
+            part = plain;
+        }
+        let parts =
+            by_habit(&self.look_alikes.parts[&part], habits, random(self.seed ^ u64::from(part.0) << 8, 3), source);
+        let of_color = random(self.seed ^ u64::from(color.0.unsigned_abs()) << 8, 8);
+        let colors = by_habit(&self.look_alikes.colors[&color], color_habits, of_color, source);
         let number = |(part, score): (PartId, f32)| (catalog.part(part).number.clone(), score);
         Reading {
             ids: IdSpace::Rebrickable,
-            parts: rank(parts, self.faults.misread, source).into_iter().map(number).collect(),
-            colors: rank(&self.similar_colors[&element.color], self.faults.misread, source)
-                .into_iter()
-                .map(|(c, p)| (c.0, p))
-                .collect(),
+            parts: rank(parts, misread, source).into_iter().map(number).collect(),
+            colors: rank(colors, misread, source).into_iter().map(|(color, score)| (color.0, score)).collect(),
             ..Reading::default()
         }
     }
+}
+
+/// Rebrickable numbers a print after its plain part, as in 3068bpr0137.
+fn plain_part(catalog: &Catalog, part: PartId) -> Option<PartId> {
+    catalog.find_part(catalog.part(part).number.split_once("pr")?.0)
+}
+
+/// Leaves the truth out, if this thing has a habit and it strikes now. `own` is a stream of the thing's own.
+fn by_habit<'a, T>(truth_first: &'a [T], share_with_habit: f64, mut own: Random, now: &mut Random) -> &'a [T] {
+    let has_habit = own.random_bool(share_with_habit) && truth_first.len() > 1;
+    &truth_first[usize::from(has_habit && now.random_bool(own.random_range(HABIT_STRENGTH)))..]
 }
 
 /// As a classifier that knows only BrickLink's ids would have answered. What has no known id gets one that means nothing.
@@ -104,18 +129,6 @@ pub fn in_bricklink_ids(catalog: &Catalog, reading: Reading) -> Reading {
         }
     }
     answer
-}
-
-fn families<K: Ord, T: Ord + Copy>(mut ordered: Vec<(K, T)>) -> BTreeMap<T, Vec<T>> {
-    ordered.sort();
-    let starting_at = |family: &[(K, T)], first: usize| {
-        let members: Vec<_> = family.iter().cycle().skip(first).take(family.len()).map(|member| member.1).collect();
-        (members[0], members)
-    };
-    ordered
-        .chunks(FAMILY_SIZE)
-        .flat_map(|family| (0..family.len()).map(move |first| starting_at(family, first)))
-        .collect()
 }
 
 /// Draws the scores first, then gives the truth each rank with that rank's score, so that the scores are honest.

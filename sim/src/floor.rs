@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use rand::seq::SliceRandom;
+use rand::{RngExt, seq::SliceRandom};
 use setsort_proto::{Bucket, Orders, Place, Reading, SetProgress};
 
-use crate::{Method, Random, Step, random};
+use crate::{Faults, Method, Random, Step, random};
 
 #[derive(Debug)]
 pub struct Floor {
     random: Random,
+    mishaps: Random,
+    pieces: usize,
     hopper: Vec<usize>,
     /// The physical piece of each trip past the camera so far.
     trips: Vec<usize>,
@@ -33,6 +35,8 @@ impl Floor {
         hopper.shuffle(&mut random);
         Self {
             random,
+            mishaps: crate::random(seed, 9),
+            pieces,
             hopper,
             trips: Vec::new(),
             places: BTreeMap::new(),
@@ -47,7 +51,7 @@ impl Floor {
 
     /// The first pass feeds them in order.
     pub fn in_order(pieces: usize) -> Self {
-        Self { hopper: (0..pieces).rev().collect(), ..Self::new(0, 0) }
+        Self { hopper: (0..pieces).rev().collect(), ..Self::new(pieces, 0) }
     }
 
     pub fn sets_packed(&self) -> impl Iterator<Item = &SetProgress> {
@@ -55,22 +59,35 @@ impl Floor {
     }
 
     /// Sorts to the end, with a chute that never errs. `read` is given the number of a physical piece.
-    pub fn sort(&mut self, method: &mut impl Method, mut read: impl FnMut(usize) -> Reading) {
+    pub fn sort(&mut self, method: &mut impl Method, faults: Faults, mut read: impl FnMut(usize) -> Reading) {
         loop {
-            while let Some((piece, trip)) = self.feed() {
-                let Step { bucket, make_room, enough } = method.route(&read(piece));
-                self.land(trip, bucket);
-                make_room.iter().for_each(|orders| self.make_room(orders));
-                if enough {
-                    break;
-                }
-            }
+            while self.step(method, faults, &mut read) {}
             let orders = method.end_pass();
             self.end_pass(&orders);
             if orders.feed.is_empty() {
                 return;
             }
         }
+    }
+
+    /// Has one reading routed, and lands what it was of. Returns whether the pass goes on.
+    pub fn step(&mut self, method: &mut impl Method, faults: Faults, mut read: impl FnMut(usize) -> Reading) -> bool {
+        if self.hopper.is_empty() {
+            return false;
+        }
+        let roll = self.mishaps.random::<f64>();
+        let pieces = if roll < faults.phantoms { 0 } else { 1 + usize::from(roll > 1.0 - faults.doubled) };
+        let fed: Vec<_> = (0..pieces).filter_map(|_| self.feed()).collect();
+        // A glint is read as whatever the camera might have seen.
+        let seen = fed.first().map_or_else(|| self.mishaps.random_range(0..self.pieces), |(piece, _)| *piece);
+        let Step { bucket, make_room, enough } = method.route(&read(seen));
+        for (_, trip) in fed {
+            self.land(trip, bucket);
+        }
+        if let Some(orders) = make_room {
+            self.make_room(&orders);
+        }
+        !enough
     }
 
     pub fn in_hopper(&self) -> usize {

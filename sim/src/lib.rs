@@ -4,12 +4,14 @@ mod audit;
 mod camera;
 pub mod film;
 mod floor;
+mod look_alikes;
 mod made_up;
 mod rig;
 mod rivals;
 mod score;
 pub mod study;
 mod tub;
+mod wear;
 mod workshop;
 
 pub use audit::Audit;

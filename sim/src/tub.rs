@@ -3,10 +3,19 @@
 use rand::{RngExt, seq::IndexedRandom};
 use setsort_catalog::{Catalog, ElementId, Popularity, SetId};
 
-use crate::{Random, random, spread};
+use crate::{Random, random, spread, wear::Wear};
 
-/// A childhood.
-const ERA_YEARS: u16 = 12;
+/// These are drawn afresh for every tub: from one childhood to a family's two, and from good scales to a guess.
+const ERA_YEARS: std::ops::Range<u16> = 5..25;
+const WEIGHING_ERROR: std::ops::Range<f64> = 0.05..0.35;
+/// The logarithm of a tub's loose ratio strays from its recipe's by this much.
+const LOOSE_SPREAD: f64 = 0.6;
+/// The median share of a set that one of a tub's scraps holds.
+const SCRAP_SHARE: std::ops::Range<f64> = 0.01..0.12;
+/// The share of a rough tub's loose pieces that were bought by the cup, and the pieces in the smallest cup.
+const CUP_SHARE: std::ops::Range<f64> = 0.0..0.35;
+const SMALLEST_CUP: std::ops::Range<f64> = 5.0..40.0;
+const LARGEST_CUP: f64 = 600.0;
 const FAVOURITE_THEMES: usize = 3;
 const SET_SIZES: std::ops::RangeInclusive<u32> = 30..=1200;
 
@@ -21,9 +30,11 @@ pub struct Recipe {
     pub played_out: f64,
     /// The most that one of the others has lost, as a share of its pieces.
     pub most_lost: f64,
-    /// Pieces of no listed set, per piece of one, and how many there are besides.
+    /// Pieces of no listed set, per piece of one in a usual tub, and how many there are besides.
     pub loose_ratio: f64,
     pub loose_pieces: usize,
+    /// Figures, prints, large parts and whole lines have gone missing, and some loose pieces came by the cup.
+    pub is_rough: bool,
 }
 
 impl Recipe {
@@ -37,6 +48,11 @@ impl Recipe {
         }
     }
 
+    /// With the flaws that real piles show.
+    pub const fn rough(sets: usize) -> Self {
+        Self { is_rough: true, loose_ratio: 0.5, ..Self::household(sets) }
+    }
+
     /// Whole sets and nothing else.
     pub const fn clean(sets: usize) -> Self {
         Self {
@@ -47,6 +63,7 @@ impl Recipe {
             most_lost: 0.0,
             loose_ratio: 0.0,
             loose_pieces: 0,
+            is_rough: false,
         }
     }
 }
@@ -74,7 +91,11 @@ impl TrueTub {
         popularity: Option<&Popularity>,
         seed: u64,
     ) -> Result<Self, TooFewSets> {
-        let mut random = random(seed, 1);
+        let (mut random, mut habits) = (random(seed, 1), random(seed, 5));
+        let (era, weighing_error) = (habits.random_range(ERA_YEARS), habits.random_range(WEIGHING_ERROR));
+        let loose_ratio = recipe.loose_ratio * spread(&mut habits, LOOSE_SPREAD);
+        let usual_scrap = habits.random_range(SCRAP_SHARE);
+        let wear = if recipe.is_rough { Wear::rough(&mut habits) } else { Wear::default() };
         let mut usable: Vec<_> =
             catalog.set_ids().filter(|&set| SET_SIZES.contains(&catalog.set(set).size())).collect();
         let anchor =
@@ -82,7 +103,7 @@ impl TrueTub {
         let year = catalog.set(*anchor).year;
         let distance = |set: &SetId| catalog.set(*set).year.abs_diff(year);
         usable.sort_by_key(distance);
-        usable.truncate(usable.partition_point(|set| distance(set) <= ERA_YEARS / 2).max(2 * recipe.sets));
+        usable.truncate(usable.partition_point(|set| distance(set) <= era / 2).max(2 * recipe.sets));
 
         let main_theme = |set: &SetId| catalog.themes_of(catalog.set(*set)).last();
         let favourite_themes: Vec<_> = usable.sample(&mut random, FAVOURITE_THEMES).filter_map(main_theme).collect();
@@ -102,19 +123,24 @@ impl TrueTub {
             let played_out = random.random_bool(recipe.played_out);
             let lost =
                 if played_out { random.random_range(0.05..0.6) } else { recipe.most_lost * random.random::<f64>() };
-            let needed = draw(catalog, set, 1.0 - lost, |line| line.needs, &mut random);
-            tub.pieces.extend(&needed);
-            tub.pieces.extend(draw(catalog, set, 0.7 * (1.0 - lost), |line| line.spares, &mut random));
+            let [needed, spares] = wear.remains(catalog, set, 1.0 - lost, &mut random);
+            tub.pieces.extend(needed.iter().chain(&spares));
             tub.sets.push((set, needed));
         }
-        let total = tub.pieces.len() + (recipe.loose_ratio * tub.pieces.len() as f64) as usize + recipe.loose_pieces;
+        let loose = (loose_ratio * tub.pieces.len() as f64) as usize + recipe.loose_pieces;
+        let total = tub.pieces.len() + loose;
+        if recipe.is_rough {
+            let in_cups = (habits.random_range(CUP_SHARE) * loose as f64) as usize;
+            tub.pieces.extend(cups(catalog, &usable, in_cups, &mut habits));
+        }
         while tub.pieces.len() < total {
             let source = others.choose(&mut random).unwrap_or(&usable[0]);
             // From a lone brick to a good handful.
-            let share = (0.015 * spread(&mut random, 1.3)).min(0.25);
-            tub.pieces.extend(draw(catalog, *source, share, |line| line.needs, &mut random));
+            let share = (usual_scrap * spread(&mut random, 1.0)).min(0.3);
+            let [scrap, _] = wear.remains(catalog, *source, share, &mut random);
+            tub.pieces.extend(scrap);
         }
-        tub.weighed_pieces = (tub.pieces.len() as f64 * spread(&mut random, 0.15)) as u32;
+        tub.weighed_pieces = (tub.pieces.len() as f64 * spread(&mut random, weighing_error)) as u32;
         Ok(tub)
     }
 
@@ -125,14 +151,15 @@ impl TrueTub {
     }
 }
 
-fn draw(
-    catalog: &Catalog,
-    set: SetId,
-    share: f64,
-    quantity: impl Fn(&setsort_catalog::Line) -> u16,
-    random: &mut Random,
-) -> Vec<ElementId> {
-    let pieces =
-        catalog.set(set).lines.iter().flat_map(|line| std::iter::repeat_n(line.element, quantity(line).into()));
-    pieces.filter(|_| random.random_bool(share)).collect()
+/// About so many pieces, in heaps of one element each. Cups hold what sets have several of.
+fn cups(catalog: &Catalog, sets: &[SetId], pieces: usize, random: &mut Random) -> Vec<ElementId> {
+    let lines: Vec<_> = sets.iter().flat_map(|&set| &catalog.set(set).lines).filter(|line| line.needs >= 4).collect();
+    let (smallest, mut cups) = (random.random_range(SMALLEST_CUP), Vec::new());
+    while cups.len() < pieces
+        && let Some(line) = lines.choose(random)
+    {
+        let size = (smallest / (1.0 - random.random::<f64>())).min(LARGEST_CUP);
+        cups.extend(std::iter::repeat_n(line.element, size as usize));
+    }
+    cups
 }

@@ -68,26 +68,32 @@ impl Workshop {
 
     /// The chute never errs.
     pub fn sort_with(&mut self, method: &mut impl Method) -> Score {
-        self.floor.sort(method, |piece| self.camera.read(&self.knowledge.catalog, piece, self.tub.pieces[piece]));
+        self.floor.sort(method, self.camera.faults, |piece| {
+            self.camera.read(&self.knowledge.catalog, piece, self.tub.pieces[piece])
+        });
         self.score()
     }
 
-    /// Feeds the tub and asks the engine for its sets at each of these shares of it. Returns every probability
-    /// given, with whether the set was there.
+    /// Feeds the tub, and notes what the operator would be shown at each of these shares of it: each set's
+    /// probability, together with its twins, and whether one of them was there.
     pub fn claims(&mut self, stops: &[f32]) -> Result<Vec<(f32, bool)>, BadTub> {
-        let (knowledge, mut claims) = (self.knowledge.clone(), Vec::new());
-        let mut engine = Tub::new(knowledge.clone(), Layout::plain(24), &self.weigh())?;
+        let (catalog, mut claims) = (&self.knowledge.catalog, Vec::new());
+        let mut engine = Tub::new(self.knowledge.clone(), Layout::plain(24), &self.weigh())?;
+        let is_there = |number: &String| {
+            let sets = catalog.find_set(number).into_iter().flat_map(|set| catalog.identical_to(set).chain([set]));
+            sets.into_iter().any(|set| self.tub.holds(catalog, set))
+        };
         for stop in stops {
+            let faults = self.camera.faults;
+            let mut read = |piece| self.camera.read(catalog, piece, self.tub.pieces[piece]);
             while (self.floor.feeds() as f32) < stop * self.tub.pieces.len() as f32
-                && let Some((_, reading)) = self.feed()
-            {
-                engine.route(&reading);
-            }
-            engine.settle();
+                && self.floor.step(&mut engine, faults, &mut read)
+            {}
+            engine.refine();
             for likely in engine.likely_sets(usize::MAX) {
-                let mut sets =
-                    likely.same_contents.iter().chain([&likely.set]).filter_map(|set| knowledge.catalog.find_set(set));
-                claims.push((likely.probability, sets.any(|set| self.tub.holds(&knowledge.catalog, set))));
+                if likely.one_of.first().is_none_or(|lead| *lead == likely.set) {
+                    claims.push((likely.probability_of_any, likely.one_of.iter().chain([&likely.set]).any(is_there)));
+                }
             }
         }
         Ok(claims)

@@ -9,7 +9,7 @@ use setsort_catalog::{
     lots::{Lots, NO_COLOR_NUMBER},
     table::to_csv,
 };
-use setsort_controller::settings::CatalogArgs;
+use setsort_controller::{settings::CatalogArgs, words::likelihood};
 use setsort_engine::{
     Knowledge,
     mixture::Run,
@@ -31,7 +31,7 @@ const ROWS_IN_NOTES: usize = 8;
 /// Say which sets a list of pieces holds
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A Rebrickable parts list (.csv), a BrickLink list (.xml) or a BrickStore file (.bsx)
+    /// A parts list from Rebrickable, BrickLink, BrickStore, Stud.io, Pick a Brick or Brickset
     file: PathBuf,
     #[arg(long, default_value = "finite", value_parser = super::methods(), ignore_case = true)]
     method: Method,
@@ -43,7 +43,7 @@ pub struct Args {
     from_em: bool,
     #[arg(long, default_value_t = 1)]
     seed: u64,
-    /// Leave out sets that are less likely than this
+    /// Leave out sets that are less likely than this, unless they are hinted or nearly complete
     #[arg(long, value_name = "PERCENT", default_value_t = 10, value_parser = clap::value_parser!(u8).range(..=100))]
     least: u8,
     /// In the table, list every missing piece and every unknown part
@@ -86,6 +86,7 @@ struct Row {
     probability: f32,
     share: f32,
     counted: bool,
+    always_listed: bool,
     completeness: f32,
     needs: u32,
     price: f32,
@@ -129,10 +130,14 @@ pub fn run(args: &Args) -> Result<()> {
         Estimator { method, iterations, from_em, seed, hints: args.hints.to_hints() }.estimate(&knowledge, &pile)?;
     let least = f32::from(args.least) / 100.0;
     // A likely set takes its pieces even if it is not shown.
-    let listed =
-        Vec::from_iter(estimate.findings.iter().filter(|finding| finding.probability_of_any >= least.min(0.5)));
+    let listed = estimate.findings.iter();
+    let listed = Vec::from_iter(
+        listed.filter(|finding| finding.probability_of_any >= least.min(0.5) || finding.is_always_listed),
+    );
     let holdings = pile.holdings(&knowledge, &listed).into_iter();
-    let shown = holdings.filter(|holding| holding.finding.probability >= least || holding.has_claimed && least <= 0.5);
+    let shown = holdings.filter(|Holding { finding, has_claimed, .. }| {
+        finding.probability >= least || finding.is_always_listed || (*has_claimed && least <= 0.5)
+    });
     let sets = Vec::from_iter(shown.map(|holding| Row::new(&knowledge, &holding)));
     let worth = sets.iter().filter(|row| row.counted).fold(0.0, |sum, row| sum + row.worth);
     let (pieces, unknown_pieces) = (pile.pieces(), unknown.iter().map(|unknown| unknown.quantity).sum());
@@ -188,6 +193,7 @@ impl Row {
             probability: finding.probability,
             share: finding.share,
             counted: holding.has_claimed,
+            always_listed: finding.is_always_listed,
             completeness: holding.completeness,
             needs: set.size(),
             price: price.amount,
@@ -217,8 +223,8 @@ impl Row {
             .missing
             .iter()
             .map(|Missing { element, quantity }| format!("{quantity:>4}  {} ({})", element.name, element.part));
-        let sells = self.counted && (self.worth > 0.0 || most == usize::MAX);
-        (sells && !self.missing.is_empty())
+        let is_of_note = self.always_listed || (self.counted && (self.worth > 0.0 || most == usize::MAX));
+        (is_of_note && !self.missing.is_empty())
             .then(|| format!("Missing from {}:\n{}", self.title(), first_of(lines, most)))
     }
 }
@@ -233,9 +239,15 @@ impl Report {
         let row = |row: &Row| {
             let worth = money(row.worth, row.price_is_estimate);
             let worth = if row.counted { worth } else { format!("({worth})") };
-            [row.title(), percent(row.probability), percent(row.completeness), row.missing_pieces.to_string(), worth]
+            [
+                row.title(),
+                likelihood(row.probability).to_owned(),
+                percent(row.completeness),
+                row.missing_pieces.to_string(),
+                worth,
+            ]
         };
-        let headings = ["Set", ">Probability", ">Complete", ">Missing", ">Worth"];
+        let headings = ["Set", "In the pile", ">Complete", ">Missing", ">Worth"];
         let mut parts = Vec::from_iter((!self.sets.is_empty()).then(|| table(headings, self.sets.iter().map(row))));
         parts.extend(self.sets.iter().filter_map(|row| row.missing_text(most)));
         parts.extend(self.unknown_text(most));

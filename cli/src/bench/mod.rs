@@ -90,6 +90,8 @@ pub struct Args {
     rig: RigArgs,
 }
 
+type CameraOfSeed = fn(u64) -> Faults;
+
 /// What every benchmark starts from.
 struct Bench {
     knowledge: Arc<Knowledge>,
@@ -132,7 +134,7 @@ impl Args {
         process::start_logging("warn")?;
         let sample = Sample::open(&self.catalog, &settings, self.made_up.map(|sets| sets as usize), folder.path())?;
         let first_seed = u64::from(self.seed) << 32;
-        let mut knowledge = sample.files.knowledge(sample.catalog.clone(), settings::economics(&settings)?)?;
+        let mut knowledge = sample.files.knowledge(sample.catalog.clone(), settings::economics(&settings)?, None)?;
         knowledge.inference = settings::inference(&settings)?;
         knowledge.set_rules(settings::rules(&settings, &knowledge.catalog)?)?;
         Ok(Bench {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use setsort_proto::Layout;
 use setsort_sim::{Faults, Recipe, Rival, RivalIndex, RivalKind};
 
-use super::{Bench, Report, Totals};
+use super::{Bench, CameraOfSeed, Report, Totals};
 use crate::text::table;
 
 pub const METHODS: [(&str, Option<RivalKind>); 3] =
@@ -23,18 +23,19 @@ pub struct Row {
 
 pub(super) fn run(bench: &Bench) -> Result<Report<Row>> {
     let household = Recipe::household(15);
-    let scenarios = [
-        ("clean", Recipe::clean(10), Faults::default(), 24),
-        ("household", household, Faults::USUAL, 24),
-        ("small rig", household, Faults::USUAL, 8),
-        ("poor camera", household, Faults { misread: 0.12, unread: 0.03, habits: 0.0 }, 24),
-        ("camera with habits", household, Faults { habits: 0.2, ..Faults::USUAL }, 24),
-        ("crate", Recipe::household(80), Faults::USUAL, 24),
+    let scenarios: [(_, _, CameraOfSeed, _); 7] = [
+        ("clean", Recipe::clean(10), |_| Faults::default(), 24),
+        ("household", household, |_| Faults::USUAL, 24),
+        ("small rig", household, |_| Faults::USUAL, 8),
+        ("poor camera", household, |_| Faults { misread: 0.12, unread: 0.03, ..Faults::USUAL }, 24),
+        ("camera with habits", household, |_| Faults { habits: 0.2, ..Faults::USUAL }, 24),
+        ("crate", Recipe::household(80), |_| Faults::USUAL, 24),
+        ("rough", Recipe::rough(15), Faults::rough, 24),
     ];
     let index = Arc::new(RivalIndex::new(bench.knowledge.clone()));
     let cases: Vec<_> = scenarios.into_iter().flat_map(|scenario| METHODS.map(|method| (scenario, method))).collect();
     let scores = bench.try_all(&cases, |&((_, recipe, faults, buckets), (_, rival)), seed| {
-        let mut workshop = bench.workshop(recipe, faults, seed)?;
+        let mut workshop = bench.workshop(recipe, faults(seed), seed)?;
         Ok(match rival {
             Some(kind) => workshop.sort_with(&mut Rival::new(index.clone(), kind, buckets)),
             None => workshop.sort(Layout::plain(buckets), &workshop.weigh())?,

@@ -34,7 +34,7 @@ impl Supplier {
         let stored = setsort_catalog::stored_path(folder);
         catalog.save(&stored)?;
         Ok(Self {
-            knowledge: files.knowledge(catalog.clone(), Economics::default())?.into(),
+            knowledge: files.knowledge(catalog.clone(), Economics::default(), None)?.into(),
             popularity: files.popularity(catalog)?,
             files: CatalogArgs { catalog: Some(stored), ..files.clone() },
         })

@@ -45,8 +45,12 @@ pub fn evidence(evidence: &SetEvidence) -> String {
         });
         (!clues.is_empty()).then(|| table([heading, "Part", ">Seen", ">Needs", ">In sets", ">Odds"], rows))
     };
-    let headline =
-        format!("{} {}: {} likely to be in the tub.", evidence.set, evidence.name, percent(evidence.probability));
+    let headline = format!(
+        "{} {}: it is {} that it is in the tub.",
+        evidence.set,
+        evidence.name,
+        words::likelihood(evidence.probability)
+    );
     let parts = [
         Some(format!("{headline}\nSo far it is {}", words::completeness(&evidence.sheet))),
         clues("Speaks for it", &evidence.speaks_for),
@@ -134,9 +138,9 @@ fn likely_sets(status: &TubStatus) -> Option<String> {
         } else if !set.same_contents.is_empty() {
             title += &format!(" (or {})", list(&set.same_contents));
         }
-        [title, set.copies.to_string(), percent(set.probability_of_any), percent(set.completeness)]
+        [title, set.copies.to_string(), words::likelihood(set.probability_of_any).to_owned(), percent(set.completeness)]
     });
-    (!status.likely_sets.is_empty()).then(|| table(["Likely set", ">Copies", ">Probability", ">Of its pieces"], rows))
+    (!status.likely_sets.is_empty()).then(|| table(["Likely set", ">Copies", "In the tub", ">Of its pieces"], rows))
 }
 
 fn packed(status: &TubStatus) -> Option<String> {

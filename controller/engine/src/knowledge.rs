@@ -3,15 +3,22 @@
 use std::{ops::Range, sync::Arc};
 
 use libm::logf;
-use setsort_catalog::{Catalog, Element, ElementId, PartPrices, Popularity, Prices, SetId};
+use setsort_catalog::{Catalog, Element, ElementId, Line, PartPrices, Popularity, Prices, SetId};
 use setsort_proto::{Lot, NamedElement};
 
-use crate::{Economics, Rule, habits::Likeness, rules::Sieve, unmapped::Unmapped};
+use crate::{
+    Economics, Rule,
+    class::{self, ByClass, Class},
+    habits::Likeness,
+    rules::Sieve,
+    unmapped::Unmapped,
+};
 
 /// Elements are banded by how many sets hold them: 1, 2 to 3, 4 to 7, and so on.
 pub(crate) const RARITY_BANDS: usize = 10;
 /// Sets of this size turn up in tubs half as often as small ones.
 const RARELY_OWNED_SIZE: f32 = 1500.0;
+const HEAP_SHARE: f32 = 0.85;
 const SIZE_CLASS_RATIO: f32 = 1.4;
 
 /// How a tub's sets are inferred while it is sorted.
@@ -33,6 +40,9 @@ pub struct Knowledge {
     pub inference: Inference,
     pub part_prices: PartPrices,
     pub popularity: Option<Popularity>,
+    largest_piece_mm: Option<f32>,
+    /// For each element, its class, or `None` if it is too large for the rig.
+    classes: Vec<Option<Class>>,
     /// `None` for the usual ones.
     pub(crate) rules: Option<Vec<Rule>>,
     pub(crate) sieves: Arc<[Sieve]>,
@@ -50,7 +60,10 @@ pub struct Knowledge {
 /// A set in the few numbers that screening reads.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Profile {
+    /// The pieces that it needs and the rig takes, in all and of each class.
     pub size: f32,
+    pub class_sizes: ByClass<f32>,
+    is_heap: bool,
     /// How often it turns up, against other sets of its year.
     commonness: f32,
     /// The same, together with the sets that it stands for. Zero if it is not looked for.
@@ -98,10 +111,22 @@ impl Knowledge {
         economics: Economics,
         popularity: Option<&Popularity>,
     ) -> Self {
+        Self::for_rig(catalog, prices, economics, popularity, None)
+    }
+
+    /// The same for a rig that takes no piece longer than this. A set is then judged by its other pieces.
+    pub fn for_rig(
+        catalog: impl Into<Arc<Catalog>>,
+        prices: Prices,
+        economics: Economics,
+        popularity: Option<&Popularity>,
+        largest_piece_mm: Option<f32>,
+    ) -> Self {
         let catalog = catalog.into();
-        let profiles = profiles(&catalog, &prices, &economics, popularity);
+        let classes = class::of_elements(&catalog, largest_piece_mm);
+        let profiles = profiles(&catalog, &classes, &prices, &economics, popularity);
         let years = vec![Year::default(); profiles.iter().map(|p| usize::from(p.year) + 1).max().unwrap_or(1)];
-        let (starts, mut uses) = uses_by_element(&catalog);
+        let (starts, mut uses) = uses_by_element(&catalog, &classes);
         let mut knowledge = Self {
             likeness: Likeness::new(&catalog, starts.windows(2).map(|span| span[1] - span[0])),
             unmapped: Unmapped::new(&catalog),
@@ -118,6 +143,8 @@ impl Knowledge {
             inference: Inference::default(),
             part_prices: PartPrices::default(),
             popularity: popularity.cloned(),
+            largest_piece_mm,
+            classes,
             profiles,
             years,
         };
@@ -163,6 +190,36 @@ impl Knowledge {
             holders,
             companions: pairs / f32::max(pieces, 1e-9),
         });
+    }
+
+    pub fn largest_piece_mm(&self) -> Option<f32> {
+        self.largest_piece_mm
+    }
+
+    /// Whether the element is small enough for the rig.
+    pub fn takes(&self, element: ElementId) -> bool {
+        self.classes[element.index()].is_some()
+    }
+
+    #[inline]
+    pub(crate) fn class(&self, element: ElementId) -> Class {
+        self.classes[element.index()].unwrap_or(Class::Large)
+    }
+
+    /// A set's lines as the rig sees them.
+    #[inline]
+    pub(crate) fn lines(&self, set: SetId) -> impl DoubleEndedIterator<Item = Line> {
+        self.catalog.set(set).lines.iter().map(|line| on_rig(line, &self.classes))
+    }
+
+    #[inline]
+    pub(crate) fn classified_lines(&self, set: SetId) -> impl Iterator<Item = (Line, Class)> {
+        self.lines(set).map(|line| (line, self.class(line.element)))
+    }
+
+    /// Whether the set is nearly all one or two plain elements.
+    pub(crate) fn is_heap(&self, set: SetId) -> bool {
+        self.profiles[set.index()].is_heap
     }
 
     /// The sets that need `element`, grouped by how many they need, fewest first.
@@ -263,8 +320,18 @@ fn ownership(size: f32) -> f32 {
     1.0 / (1.0 + (size / RARELY_OWNED_SIZE) * (size / RARELY_OWNED_SIZE))
 }
 
+/// A piece that is too large for the rig counts as a spare: it is not needed, and is no stray if it comes.
+#[inline]
+fn on_rig(line: &Line, classes: &[Option<Class>]) -> Line {
+    match classes[line.element.index()] {
+        Some(_) => *line,
+        None => Line { needs: 0, in_figures: 0, spares: line.spares.saturating_add(line.needs), ..*line },
+    }
+}
+
 fn profiles(
     catalog: &Catalog,
+    classes: &[Option<Class>],
     prices: &Prices,
     economics: &Economics,
     popularity: Option<&Popularity>,
@@ -274,7 +341,16 @@ fn profiles(
     // Of sets with the same contents one stands for all: the cheapest with a real price, so as not to overclaim.
     let rank = |set: SetId| (prices.of(set).is_estimate, prices.of(set).amount.to_bits(), set);
     let profile = |set: SetId| {
-        let size = catalog.set(set).size();
+        let (mut class_sizes, mut largest) = (ByClass::<f32>::default(), [0; 2]);
+        for line in &catalog.set(set).lines {
+            if let Some(class) = classes[line.element.index()] {
+                class_sizes[class as usize] += f32::from(line.needs);
+                if matches!(class, Class::Plain | Class::Large) {
+                    largest = [largest[0].max(line.needs), largest[1].max(largest[0].min(line.needs))];
+                }
+            }
+        }
+        let size = class_sizes.iter().sum::<f32>() as u32;
         let commonness = |set| {
             let of_all_versions = ownership(size as f32) * popularity.map_or(1.0, |popularity| popularity.of(set));
             of_all_versions / catalog.versions(set).len() as f32
@@ -284,6 +360,8 @@ fn profiles(
             if sought { commonness(set) + catalog.identical_to(set).map(commonness).sum::<f32>() } else { 0.0 };
         Profile {
             size: size as f32,
+            class_sizes,
+            is_heap: f32::from(largest[0]) + f32::from(largest[1]) >= HEAP_SHARE * size as f32,
             commonness: commonness(set),
             weight,
             log_weight: logf(weight),
@@ -318,7 +396,7 @@ struct Use {
 }
 
 /// Every line of every set, sorted by element, and where each element's lines start.
-fn uses_by_element(catalog: &Catalog) -> (Vec<usize>, Vec<Use>) {
+fn uses_by_element(catalog: &Catalog, classes: &[Option<Class>]) -> (Vec<usize>, Vec<Use>) {
     let mut starts = vec![0; catalog.elements().len() + 1];
     for line in catalog.sets().iter().flat_map(|set| &set.lines) {
         starts[line.element.index() + 1] += 1;
@@ -329,7 +407,7 @@ fn uses_by_element(catalog: &Catalog) -> (Vec<usize>, Vec<Use>) {
     let mut next = starts.clone();
     let mut uses = vec![Use { set: SetId(0), needs: 0, spares: 0 }; starts[starts.len() - 1]];
     for set in catalog.set_ids() {
-        for line in &catalog.set(set).lines {
+        for line in catalog.set(set).lines.iter().map(|line| on_rig(line, classes)) {
             uses[next[line.element.index()]] = Use { set, needs: line.needs, spares: line.spares };
             next[line.element.index()] += 1;
         }

@@ -4,6 +4,7 @@
 //! give the same decisions on any machine.
 
 mod belief;
+mod class;
 mod economics;
 mod habits;
 mod hints;
@@ -11,6 +12,7 @@ mod knowledge;
 mod lessons;
 mod look;
 pub mod mixture;
+mod nearly_complete;
 pub mod pile;
 mod recall;
 mod rules;

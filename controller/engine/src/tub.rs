@@ -376,7 +376,12 @@ impl Tub {
 
     /// Likeliest first, each set once.
     pub fn likely_sets(&self, most: usize) -> Vec<LikelySet> {
-        self.belief.likely_sets(most)
+        self.sets_from(0.0, most)
+    }
+
+    /// The same, but of those less likely than `least` only the hinted and the nearly complete.
+    pub fn sets_from(&self, least: f32, most: usize) -> Vec<LikelySet> {
+        self.belief.likely_sets(most, least)
     }
 
     /// The number of pieces that the tub is thought to hold.

@@ -140,7 +140,7 @@ proptest! {
         max_passes in 1..6_u32,
         capacity in prop::option::of(10..300_u32),
     ) {
-        let mut workshop = workshop(Recipe::household(sets), Faults { misread: 0.1, unread: 0.05, habits: 0.2 }, seed);
+        let mut workshop = workshop(Recipe::household(sets), Faults { misread: 0.1, unread: 0.05, habits: 0.2, ..Faults::USUAL }, seed);
         let (layout, told) = (Layout { safe: Bucket(safe), capacity, ..Layout::plain(buckets) }, NewTub { pieces, max_passes: Some(max_passes), ..NewTub::default() });
         let mut tub = Tub::new(KNOWLEDGE.clone(), layout.clone(), &told).unwrap();
         for _ in 0..max_passes {

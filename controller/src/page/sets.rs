@@ -153,7 +153,7 @@ pub struct Which {
 struct Page {
     frame: Frame,
     set: Standing,
-    probability: String,
+    likelihood: &'static str,
     price: String,
     points: String,
     fed: u32,
@@ -161,6 +161,7 @@ struct Page {
     clues: [(&'static str, Vec<(Shown, String)>); 2],
     completeness: String,
     missing: Vec<Shown>,
+    add_by_hand: Vec<Shown>,
     more_missing: usize,
 }
 
@@ -182,7 +183,7 @@ pub async fn show(State(site): Shared, Query(Which { number }): Query<Which>) ->
     };
     render(&Page {
         set: Standing::new(catalog, &frame.glance.status, &evidence.set),
-        probability: words::percent(evidence.probability),
+        likelihood: words::likelihood(evidence.probability),
         price: words::money(price.amount, price.is_estimate),
         points: points(&evidence.trend, usize::MAX),
         fed: evidence.trend.last().map_or(0, |last| last.0),
@@ -196,6 +197,7 @@ pub async fn show(State(site): Shared, Query(Which { number }): Query<Which>) ->
             .take(MOST_MISSING_SHOWN)
             .map(|lot| Shown::of_lot(catalog, lot))
             .collect(),
+        add_by_hand: evidence.sheet.add_by_hand.iter().map(|lot| Shown::of_lot(catalog, lot)).collect(),
         more_missing: evidence.sheet.missing.len().saturating_sub(MOST_MISSING_SHOWN),
         frame,
     })

@@ -24,6 +24,7 @@ struct Section {
     popularity: Option<PathBuf>,
     economics: Economics,
     method: Inference,
+    largest_piece_mm: Option<f32>,
     leftovers: Option<Vec<rules::Written>>,
     page: Option<String>,
     ledger: Option<PathBuf>,
@@ -32,6 +33,8 @@ struct Section {
 
 const USUAL_PAGE: &str = "127.0.0.1:8420";
 const USUAL_RECORDINGS_MB: u32 = 500;
+/// The length of a 2 x 4 brick. A lower figure was probably meant in studs or centimetres.
+const LEAST_LARGEST_PIECE_MM: f32 = 32.0;
 
 pub fn bricklink_keys(settings: &Settings) -> Result<Option<Keys>> {
     settings.section("bricklink")
@@ -129,21 +132,27 @@ impl CatalogArgs {
 
     pub fn load(&self, settings: &Settings) -> Result<Knowledge> {
         let (files, economics) = (self.or_settings(settings)?, economics(settings)?);
-        let mut knowledge = files.knowledge(self.open_catalog(settings)?.into(), economics)?;
+        let mut knowledge =
+            files.knowledge(self.open_catalog(settings)?.into(), economics, largest_piece_mm(settings)?)?;
         knowledge.inference = inference(settings)?;
         knowledge.set_rules(rules(settings, &knowledge.catalog)?)?;
         Ok(knowledge)
     }
 
     /// Reads the other files for this catalogue. With no prices, every set's is an estimate.
-    pub fn knowledge(&self, catalog: Arc<Catalog>, economics: Economics) -> Result<Knowledge> {
+    pub fn knowledge(
+        &self,
+        catalog: Arc<Catalog>,
+        economics: Economics,
+        largest_piece_mm: Option<f32>,
+    ) -> Result<Knowledge> {
         let smallest = economics.smallest_set;
         let any_sought = catalog.sets().iter().any(|set| set.size() >= smallest.max(1));
         ensure!(any_sought, "no set in the catalogue has {smallest} pieces; lower controller.economics.smallest_set");
         let prices = Prices::new(&catalog, amounts(&catalog, &self.prices, Prices::read_listing)?);
         let part_prices = self.part_prices.as_ref().map(|file| PartPrices::read(&catalog, file)).transpose()?;
         let popularity = self.popularity(&catalog)?;
-        let mut knowledge = Knowledge::new(catalog, prices, economics, popularity.as_ref());
+        let mut knowledge = Knowledge::for_rig(catalog, prices, economics, popularity.as_ref(), largest_piece_mm);
         knowledge.part_prices = part_prices.unwrap_or_default();
         Ok(knowledge)
     }
@@ -156,6 +165,15 @@ impl CatalogArgs {
 
 pub fn inference(settings: &Settings) -> Result<Inference> {
     Ok(settings.section::<Section>("controller")?.method)
+}
+
+pub fn largest_piece_mm(settings: &Settings) -> Result<Option<f32>> {
+    let Section { largest_piece_mm, .. } = settings.section("controller")?;
+    ensure!(
+        largest_piece_mm.is_none_or(|length| (LEAST_LARGEST_PIECE_MM..f32::INFINITY).contains(&length)),
+        "`largest_piece_mm` in [controller] must be {LEAST_LARGEST_PIECE_MM} or more; it is in millimetres, and a stud is 8"
+    );
+    Ok(largest_piece_mm)
 }
 
 pub fn economics(settings: &Settings) -> Result<Economics> {

@@ -27,8 +27,7 @@ impl Workflow {
             _ => (None, self.tub.purposes()),
         };
         let describe = |(place, purpose)| PlaceStatus { pieces: ledger.count(&place), place, purpose };
-        let mut likely_sets = self.tub.likely_sets(SETS_IN_STATUS);
-        likely_sets.retain(|set| set.probability >= LEAST_PROBABILITY_IN_STATUS);
+        let likely_sets = self.tub.sets_from(LEAST_PROBABILITY_IN_STATUS, SETS_IN_STATUS);
         let places = Vec::from_iter(purposes.into_iter().map(describe));
         let packs = ledger.packs.iter().chain(orders.iter().flat_map(|orders| &orders.pack));
         let goes_on = ledger.is_in_pass()

@@ -83,7 +83,7 @@ pub fn run(args: &Args) -> Result<()> {
         .and_then(|()| tempfile::tempfile_in(&args.out))
         .with_context(|| format!("cannot write in {}", args.out.display()))?;
     let sample = Sample::open(&args.catalog, &settings, args.made_up.map(|sets| sets as usize), folder.path())?;
-    let whole = sample.files.knowledge(sample.catalog, settings::economics(&settings)?)?;
+    let whole = sample.files.knowledge(sample.catalog, settings::economics(&settings)?, None)?;
     let all = study::sought(&whole).len();
     ensure!(
         all >= SETS_IN_TUB[2],

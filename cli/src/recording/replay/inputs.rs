@@ -79,8 +79,14 @@ impl<'a> Inputs<'a> {
         } else {
             recorded.inference
         };
-        let mut changed =
-            Provenance { files: overlay(&named, &self.found(recorded)?), economics, inference, ..recorded.clone() };
+        let largest_piece_mm = settings::largest_piece_mm(self.settings)?.or(recorded.largest_piece_mm);
+        let mut changed = Provenance {
+            files: overlay(&named, &self.found(recorded)?),
+            economics,
+            inference,
+            largest_piece_mm,
+            ..recorded.clone()
+        };
         if self.settings.has("controller.leftovers") {
             changed.rules = settings::rules(self.settings, &self.load(changed.clone())?.0.catalog)?;
         }
@@ -105,7 +111,7 @@ impl<'a> Inputs<'a> {
         if let Some((_, knowledge, fingerprints)) = self.loaded.iter().find(|(loaded, ..)| *loaded == sources) {
             return Ok((knowledge.clone(), *fingerprints));
         }
-        let (Provenance { files, made_up_sets, economics, inference, rules, .. }, folder) =
+        let (Provenance { files, made_up_sets, economics, inference, largest_piece_mm, rules, .. }, folder) =
             (&sources, tempfile::tempdir()?);
         economics.check().context("its settings are damaged")?;
         let (catalog, files) = match (&files.catalog, made_up_sets) {
@@ -116,7 +122,7 @@ impl<'a> Inputs<'a> {
             }
             (None, None) => bail!("its catalogue is not here; import it, or give it with --catalog"),
         };
-        let mut knowledge = files.knowledge(catalog, economics.clone())?;
+        let mut knowledge = files.knowledge(catalog, economics.clone(), *largest_piece_mm)?;
         knowledge.inference = *inference;
         knowledge.set_rules(rules.clone())?;
         let knowledge = Arc::new(knowledge);

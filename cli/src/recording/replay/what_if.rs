@@ -15,7 +15,7 @@ use setsort_engine::{Knowledge, Tub};
 use setsort_proto::{
     Act, Classified, Layout, Message, NewTub, Node, PieceId, Reading, SetProgress, node::recording::Reader,
 };
-use setsort_sim::Floor;
+use setsort_sim::{Faults, Floor};
 
 use super::{Args, inputs::Inputs, subjects::basis_in};
 use crate::text::{self, money, percent, table};
@@ -73,8 +73,9 @@ impl RecordedTub {
 
     fn sort(&self, knowledge: Arc<Knowledge>, layout: Layout, told: &NewTub) -> Result<Outcome> {
         let mut floor = Floor::in_order(self.readings.len());
-        floor
-            .sort(&mut Tub::after(&self.start.lessons, knowledge, layout, told)?, |piece| self.readings[piece].clone());
+        floor.sort(&mut Tub::after(&self.start.lessons, knowledge, layout, told)?, Faults::default(), |piece| {
+            self.readings[piece].clone()
+        });
         let packed: Vec<_> = floor.sets_packed().cloned().collect();
         Ok(Outcome {
             gain: packed.iter().fold(0.0, |sum, set| sum + set.gain),

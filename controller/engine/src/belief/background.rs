@@ -3,7 +3,11 @@
 use libm::logf;
 use setsort_catalog::{ElementId, SetId};
 
-use super::tally::{Scene, Tally};
+use super::{
+    cups::Cups,
+    dispersion::{Dispersion, LooseCount},
+    tally::{Scene, Tally},
+};
 use crate::knowledge::{Knowledge, RARITY_BANDS};
 
 /// How many sets' worth of evidence it takes to move halfway from the catalogue's spread of years.
@@ -14,10 +18,6 @@ const ERA_WEIGHT_OF_PIECE: f32 = 0.1;
 const ERA_MOST_FROM_PIECES: f32 = 60.0;
 /// How many pieces it takes to move a band's level halfway from the tub's.
 const BAND_PRIOR_PIECES: f32 = 6.0;
-/// The squared relative error of an element's expected frequency.
-const FREQUENCY_DOUBT: f64 = 0.2;
-/// When part of a set is loose in a tub, about this share of it is.
-const SCRAP_SHARE: f64 = 0.15;
 /// Added to every element's frequency, for misreads and for sets that the catalogue lacks.
 const LEAST_FREQUENCY: f32 = 3e-8;
 
@@ -30,9 +30,16 @@ pub(super) struct Background {
     /// Loose pieces per piece read, against the era's frequencies. Rare pieces get explained sooner than common ones.
     levels: [f32; RARITY_BANDS],
     loose_share: f32,
+    pub dispersion: Dispersion,
+    pub cups: Cups,
     /// From the operator's hints: the log of each set's boost, and the weight of each year's sets with it.
     log_boosts: Vec<f32>,
     year_weights: Vec<f32>,
+}
+
+/// A rare piece makes suspects of its few sets at once, so fewer such pieces than common ones stay unexplained.
+fn usual_level(band: usize) -> f32 {
+    (band + 1) as f32 / RARITY_BANDS as f32
 }
 
 impl Background {
@@ -42,8 +49,10 @@ impl Background {
         let mut background = Self {
             piece_weights: Vec::new(),
             log_set_weights: Vec::new(),
-            levels: [1.0; RARITY_BANDS],
+            levels: std::array::from_fn(usual_level),
             loose_share: 1.0,
+            dispersion: Dispersion::default(),
+            cups: Cups::learn(std::iter::empty()),
             log_boosts: boosts.clone().map(logf).collect(),
             year_weights: vec![0.0; knowledge.years.len()],
         };
@@ -66,8 +75,8 @@ impl Background {
 
     pub fn scene(&self, knowledge: &Knowledge, tally: &Tally, read: f64, seen_share: f64) -> Scene {
         let mean = read * f64::from(self.loose_frequency(knowledge, tally.element, tally.frequency));
-        let clumping = SCRAP_SHARE * seen_share * f64::from(knowledge.companions(tally.element));
-        Scene { read, loose_mean: mean, loose_excess: mean * (clumping + FREQUENCY_DOUBT * mean) }
+        let loose_excess = self.dispersion.excess(mean, knowledge.companions(tally.element), seen_share);
+        Scene { read, read_share: seen_share, loose_mean: mean, loose_excess, cup_chance: self.cups.chance }
     }
 
     /// The log of the chance that a set drawn from this tub is `set`.
@@ -88,7 +97,17 @@ impl Background {
         tallies: &[Tally],
         suspected: impl Iterator<Item = (SetId, f32)>,
         read: f32,
+        seen_share: f32,
     ) {
+        self.cups = Cups::learn(tallies.iter().filter(|tally| tally.rare.is_none()).map(|tally| tally.cup));
+        let loose_count = |tally: &Tally| LooseCount {
+            count: tally.loose,
+            expected: read * self.loose_frequency(knowledge, tally.element, tally.frequency),
+            companions: knowledge.companions(tally.element),
+        };
+        self.dispersion =
+            self.dispersion.learnt(tallies.iter().filter(|tally| tally.sighted).map(loose_count), seen_share);
+
         let (mut by_year, mut by_band) = (vec![0.0; knowledge.years.len()], [0.0; RARITY_BANDS]);
         for tally in tallies.iter().filter(|tally| tally.loose > 0.01) {
             by_band[knowledge.band(tally.element)] += tally.loose;
@@ -109,7 +128,8 @@ impl Background {
         for (band, level) in self.levels.iter_mut().enumerate() {
             let years = knowledge.years.iter().zip(&self.piece_weights);
             let expected = read * years.map(|(year, weight)| year.pieces_by_band[band] * weight).sum::<f32>();
-            *level = (by_band[band] + BAND_PRIOR_PIECES * self.loose_share) / (expected + BAND_PRIOR_PIECES);
+            *level = (by_band[band] + BAND_PRIOR_PIECES * self.loose_share * usual_level(band))
+                / (expected + BAND_PRIOR_PIECES);
         }
     }
 

@@ -73,7 +73,8 @@ impl Belief {
 
     fn credited(&self, set: SetId, credit: f32) -> Alternative {
         let (size, lines) = (self.knowledge().size(set), self.knowledge().catalog.set(set).lines.len());
-        let (shape, pieces) = (Shape { shown: credit, trials: size }, Pieces { mean: credit, variance: 0.2 * credit });
+        let (shape, pieces) =
+            (Shape { shown: credit, trials: size }, Pieces { mean: credit, variance: 0.2 * credit, of: size });
         Alternative {
             set,
             probability: (1.0 / (1.0 + expf(0.7 * (CONVINCING_PIECES - credit)))).min(0.999),

@@ -1,5 +1,7 @@
 //! How many of one element everything else in the tub would show: the distributions behind every likelihood.
 
+use libm::{log, log1p};
+
 /// Counts up to this are handled exactly.
 pub(super) const MAX_EXACT: usize = 11;
 /// One longer than the counts, for the rate of the next piece.
@@ -45,8 +47,14 @@ pub(super) fn add_binomial(series: &mut Series, last: usize, weight: f64, trials
 /// Makes `total` the distribution of its own count plus `other`'s, as far as `last`, scaled so as not to underflow.
 pub(super) fn convolve(total: &mut Series, other: &Series, other_last: usize, last: usize) {
     let scale = 1.0 / other[..=other_last].iter().sum::<f64>();
-    for n in (0..=last).rev() {
-        total[n] = scale * (0..=n.min(other_last)).map(|x| other[x] * total[n - x]).sum::<f64>();
+    let before = *total;
+    for (sum, before) in total[..=last].iter_mut().zip(before) {
+        *sum = scale * other[0] * before;
+    }
+    for x in 1..=other_last.min(last) {
+        for (sum, before) in total[x..=last].iter_mut().zip(before) {
+            *sum += scale * other[x] * before;
+        }
     }
 }
 
@@ -82,6 +90,28 @@ impl Saddlepoint {
         let skew = binomial * (1.0 - 2.0 * p) + clumped * (1.0 + growth) / (1.0 - growth);
         // The correction for skew makes this exact for a Poisson count.
         tilt * (1.0 + skew / (2.0 * variance * variance)).clamp(0.5, 2.0) * count.min(1.0)
+    }
+
+    /// The mean and the variance.
+    pub fn moments(&self) -> (f64, f64) {
+        let (p, rest) = (self.odds / (1.0 + self.odds), 1.0 / (1.0 - self.clumped.growth));
+        let (binomial, clumped) = (self.trials * p, self.clumped.base * rest);
+        (binomial + clumped, binomial * (1.0 - p) + clumped * rest)
+    }
+
+    /// For a `count` above zero.
+    pub fn log_probability(&self, count: f64) -> f64 {
+        let (Clumped { base, growth }, tilt) = (self.clumped, self.tilt(count));
+        let tilted = Self {
+            trials: self.trials,
+            odds: self.odds * tilt,
+            clumped: Clumped { base: base * tilt, growth: (growth * tilt).min(0.999_999) },
+        };
+        let binomial = self.trials * log((1.0 + tilted.odds) / (1.0 + self.odds));
+        let clumped = base / growth.max(1e-12) * (log1p(-growth) - log1p(-tilted.clumped.growth));
+        binomial + clumped
+            - count * log(tilt)
+            - 0.5 * log(std::f64::consts::TAU * tilted.moments().1.min(count * count))
     }
 
     /// How many of `count` pieces the negative binomial accounts for.

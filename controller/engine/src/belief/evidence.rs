@@ -7,6 +7,7 @@ use setsort_catalog::{ColorId, ElementId};
 
 use super::{
     background::Background,
+    losses::Losses,
     tally::{Claim, Scene, Tally},
 };
 use crate::{Knowledge, look::Look};
@@ -21,6 +22,7 @@ const NO_TALLY: u32 = u32::MAX;
 pub(super) struct Evidence {
     pub knowledge: Arc<Knowledge>,
     pub background: Background,
+    pub losses: Losses,
     pub tallies: Vec<Tally>,
     /// The expected number of pieces that were identified.
     pub read: f64,
@@ -54,6 +56,7 @@ impl Evidence {
     pub fn new(knowledge: Arc<Knowledge>, boosts: &[f32]) -> Self {
         Self {
             background: Background::new(&knowledge, boosts),
+            losses: Losses::default(),
             tally_of: vec![NO_TALLY; knowledge.catalog.elements().len()],
             tallies: Vec::new(),
             kin: FxHashMap::default(),
@@ -184,6 +187,7 @@ impl Evidence {
             self.revise(self.sightings[sighting as usize].piece as usize);
         }
         self.tallies[index].loose = self.tallies[index].expected_loose(scene) as f32;
+        self.tallies[index].cup = self.tallies[index].chance_of_cup(scene) as f32;
         100 + 80 * sightings.len()
     }
 

@@ -9,12 +9,15 @@ use super::{
     Belief,
     counts::{Clumped, MAX_EXACT, Series, add_binomial, convolve},
     levels::{LEVELS, completeness},
+    losses::{self, Losses},
 };
 use crate::{Economics, Knowledge, hints::Leads, look::Look};
 
 const SETS: usize = 4;
 const PARTS: usize = 40;
 const TUB_SIZE: u32 = 60;
+/// The position of the rate at which every set loses its lines.
+const LOSS: usize = 2;
 const EXPECTED_SETS: f32 = 0.5;
 
 fn knowledge(sets: &[Vec<usize>]) -> Arc<Knowledge> {
@@ -38,6 +41,7 @@ fn believe(knowledge: Arc<Knowledge>, pieces: &[usize]) -> Belief {
     belief.extent.count(TUB_SIZE as f32);
     let total: f32 = belief.rates.iter().sum();
     belief.rates = belief.rates.map(|rate| rate * EXPECTED_SETS / total);
+    belief.evidence.losses = Losses::always(LOSS);
     belief.advance();
     (0..6).for_each(|round| belief.go_over_everything(round));
     belief.review_all(false);
@@ -73,11 +77,12 @@ fn enumerate(belief: &mut Belief, pieces: &[usize]) -> [f64; SETS] {
             for (level, needs) in
                 levels.iter().zip(needs).filter_map(|(level, needs)| Some(((*level)?, needs))).filter(|l| l.1 > 0)
             {
-                let mut shown = Series::default();
+                let (mut shown, lost) = (Series::default(), losses::rates(0)[LOSS]);
+                shown[0] = lost;
                 add_binomial(
                     &mut shown,
                     MAX_EXACT,
-                    1.0,
+                    1.0 - lost,
                     needs,
                     belief.evidence.read_share * f64::from(completeness(level, 0.5)),
                 );

@@ -3,12 +3,16 @@
 mod background;
 mod by_mixture;
 mod counts;
+mod cups;
+mod dispersion;
 mod evidence;
 #[cfg(test)]
 mod exact;
 mod extent;
 mod fit;
+mod hinted;
 pub(crate) mod levels;
+mod losses;
 mod prior;
 mod refine;
 mod regroup;
@@ -34,6 +38,7 @@ use self::{
     extent::{Extent, Witness},
     fit::Fitter,
     levels::{ByLevel, LEVELS, NOTICED_AT},
+    losses::Losses,
     prior::ShownPrior,
     refine::Agenda,
     screen::Screen,
@@ -48,6 +53,8 @@ use crate::{
 
 /// More sets than this add little to the estimate of the tub's size.
 const MAX_WITNESSES: usize = 24;
+/// A set that is less likely than this says little about how the tub's sets have lost pieces.
+const TEACHES_FROM: f32 = 0.2;
 const CLOSING_ROUNDS: usize = 3;
 
 #[derive(Debug)]
@@ -80,7 +87,7 @@ impl Belief {
     pub fn new(knowledge: Arc<Knowledge>, size_guess: Option<u32>, leads: Leads) -> Self {
         let (extent, sets) = (Extent::new(size_guess), knowledge.profiles.len());
         let rates = levels::rates(&knowledge, extent.size(), 0.0, &[0.0; LEVELS]);
-        let inference = knowledge.inference;
+        let (inference, screen) = (knowledge.inference, Screen::new(&knowledge, Losses::default().usual_rates()));
         let mut belief = Self {
             inference,
             evidence: Evidence::new(knowledge, &leads.boosts),
@@ -92,7 +99,7 @@ impl Belief {
             prior: ShownPrior::new(extent.shares(1.0), &rates),
             extent,
             rates,
-            screen: Screen::new(sets),
+            screen,
             fitter: Fitter::default(),
             agenda: Agenda::default(),
             warm_start: Default::default(),
@@ -101,11 +108,9 @@ impl Belief {
             work: 0,
         };
         belief.advance();
-        belief
-            .hinted
-            .clone()
-            .into_iter()
-            .for_each(|set| belief.suspect(Alternative::new(set, 1.0 / belief.tub_size())));
+        for set in belief.hinted.clone() {
+            belief.follow_hint(set);
+        }
         belief
     }
 
@@ -217,8 +222,12 @@ impl Belief {
         }
         self.rates = levels::rates(self.knowledge(), self.tub_size(), now / self.tub_size(), &found);
 
-        let Evidence { knowledge, background, tallies, .. } = &mut self.evidence;
-        background.learn(knowledge, tallies, alternatives().map(|a| (a.set, a.probability)), now);
+        let Evidence { knowledge, background, tallies, losses, read_share, .. } = &mut self.evidence;
+        let likely = alternatives().filter(|alternative| alternative.present() >= TEACHES_FROM);
+        losses
+            .learn(&Vec::from_iter(likely.map(|alternative| (alternative.present(), &alternative.fit.loss_evidence))));
+        self.screen.set_loss_rates(knowledge, losses.usual_rates());
+        background.learn(knowledge, tallies, alternatives().map(|a| (a.set, a.probability)), now, *read_share as f32);
         self.work += 5000 + 2000 * witnesses.len() + 10 * tallies.len();
     }
 }

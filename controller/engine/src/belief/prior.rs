@@ -5,7 +5,7 @@ use libm::{expf, log1pf, logf};
 use super::{
     counts::MAX_SHOWN,
     extent::QUANTILES,
-    levels::{ByLevel, LEVELS, PRESENT_FROM, completeness},
+    levels::{ByLevel, LEVELS, PRESENT, PRESENT_FROM, completeness},
 };
 
 const GRID: usize = 48;
@@ -17,6 +17,7 @@ const MOST_INFORMATION: f32 = 60.0;
 #[derive(Debug)]
 pub(super) struct ShownPrior {
     points: [Point; GRID],
+    log_sets: f32,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -43,6 +44,8 @@ pub(super) struct Shape {
 pub(super) struct Pieces {
     pub mean: f32,
     pub variance: f32,
+    /// How many pieces are in the lines that it has not lost.
+    pub of: f32,
 }
 
 /// How much of a set the tub holds, given that it holds any.
@@ -52,6 +55,8 @@ pub(crate) struct Completeness {
     /// The probability that it is enough for the set to count as present, and how much it is if so.
     pub enough: f32,
     pub if_enough: f32,
+    /// The share of the set that is in lines that it has not lost. The levels are shares of that.
+    pub kept: f32,
 }
 
 impl ShownPrior {
@@ -82,7 +87,12 @@ impl ShownPrior {
                 }
             }
         }
-        Self { points }
+        Self { points, log_sets: logf(rates.iter().sum()) }
+    }
+
+    /// The log of the expected number of sets.
+    pub fn log_sets(&self) -> f32 {
+        self.log_sets
     }
 
     pub fn clamp(&self, shown: f32) -> f32 {
@@ -104,7 +114,7 @@ impl ShownPrior {
 
     /// What counts is the pieces that the tub really holds, which late in a pass are known better than the level.
     pub fn completeness(&self, shape: Shape, pieces: Pieces, size: f32) -> Completeness {
-        let (mut sums, mut mass, unseen) = (Completeness::default(), 1e-30, (size - pieces.mean).max(0.0));
+        let (mut sums, mut mass, unseen) = (Completeness::default(), 1e-30, (pieces.of - pieces.mean).max(0.0));
         for (point, likelihood) in self.likelihoods(shape).filter(|(point, _)| point.sets > 0.0) {
             let to_come = point.to_come / point.sets;
             let doubt = (point.to_come_squared / point.sets - to_come * to_come).max(0.0);
@@ -118,7 +128,12 @@ impl ShownPrior {
             sums.levels.iter_mut().zip(point.sets_by_level).for_each(|(sum, sets)| *sum += likelihood * sets);
         }
         let if_enough = sums.if_enough / sums.enough.max(1e-30);
-        Completeness { levels: sums.levels.map(|sum| sum / mass), enough: sums.enough / mass, if_enough }
+        Completeness {
+            levels: sums.levels.map(|sum| sum / mass),
+            enough: sums.enough / mass,
+            if_enough,
+            kept: (pieces.of / size).min(1.0),
+        }
     }
 
     /// The points that matter, each with its likelihood relative to the peak's.
@@ -134,6 +149,18 @@ impl ShownPrior {
     fn peak(&self, shape: Shape) -> (f32, f32) {
         let peak = self.clamp(shape.shown / shape.trials);
         (peak, (MOST_INFORMATION / (shape.trials * peak * (1.0 - peak))).min(1.0))
+    }
+}
+
+impl Completeness {
+    /// Multiplies the odds that enough of the set is there.
+    pub(super) fn favour_enough(&mut self, factor: f32) {
+        self.enough = factor * self.enough / (factor * self.enough + 1.0 - self.enough);
+        for level in &mut self.levels[..PRESENT] {
+            *level *= factor;
+        }
+        let total: f32 = self.levels.iter().sum();
+        self.levels = self.levels.map(|level| level / total.max(1e-30));
     }
 }
 

@@ -34,6 +34,8 @@ pub(super) struct Agenda {
     regroups: VecDeque<SuspectId>,
     /// Suspects that have shown more of a rare element than one copy holds.
     copies: VecDeque<SuspectId>,
+    /// Hinted sets, which are tried again from time to time even if the first pieces spoke against them.
+    hints: Vec<SetId>,
     stale: VecDeque<usize>,
     is_stale: Vec<bool>,
     /// The count of work up to which there is budget.
@@ -58,6 +60,7 @@ impl Belief {
         if fed > self.agenda.learnt_at + 3 + self.agenda.learnt_at / 16 {
             self.agenda.learnt_at = fed;
             self.learn();
+            self.agenda.hints = self.hinted.clone();
         }
         if fed == self.agenda.learnt_at || fed > self.agenda.advanced_at + self.agenda.advanced_at / 100 {
             self.agenda.advanced_at = fed;
@@ -106,6 +109,7 @@ impl Belief {
         self.review_all(round % 4 == 1);
         (0..self.evidence.tallies.len()).for_each(|tally| self.refresh(tally));
         (0..self.evidence.fed()).for_each(|piece| self.evidence.revise(piece));
+        self.agenda.hints = self.hinted.clone();
         self.agenda.stale.clear();
         self.agenda.is_stale.clear();
         if round.is_multiple_of(4) {
@@ -177,6 +181,8 @@ impl Belief {
             if self.promise(set).is_some() {
                 self.propose(set);
             }
+        } else if let Some(set) = self.agenda.hints.pop() {
+            self.follow_hint(set);
         } else if let Some(id) = self.agenda.regroups.pop_front() {
             self.regroup(id, COMPANY_IN_PASS);
         } else {

@@ -6,7 +6,10 @@ use setsort_catalog::SetId;
 use setsort_proto::{Clue, LikelySet, SetEvidence, Sheet};
 
 use super::{Alternative, Belief, Suspect, fit::Fitter};
-use crate::{Inference, pile::Finding};
+use crate::{
+    Inference,
+    pile::{Finding, always_list},
+};
 
 const LEAST_LISTED: f32 = 0.001;
 /// A twin is named while it has this share of its suspect's probability.
@@ -16,11 +19,14 @@ const CLUES: usize = 12;
 const TELLING: f32 = 1.2;
 
 impl Belief {
-    /// Likeliest first, each set once.
-    pub fn likely_sets(&self, most: usize) -> Vec<LikelySet> {
+    /// Likeliest first, each set once. One that is less likely than `least` is left out unless it is always listed.
+    /// Only hinted sets may follow the first `most`.
+    pub fn likely_sets(&self, most: usize, least: f32) -> Vec<LikelySet> {
         let mut findings = self.findings();
-        findings.retain(|finding| finding.probability >= LEAST_LISTED);
+        findings.retain(|finding| finding.probability >= least.max(LEAST_LISTED) || finding.is_always_listed);
         findings.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+        let is_hinted = |set| self.hinted.iter().any(|&hinted| self.knowledge().is_same_set(hinted, set));
+        let listed = findings.into_iter().enumerate().filter(|(rank, finding)| *rank < most || is_hinted(finding.set));
         let catalog = &self.knowledge().catalog;
         let number = |set| catalog.set(set).number.clone();
         let describe = |Finding { set, probability, completeness, copies, one_of, probability_of_any, .. }| LikelySet {
@@ -33,7 +39,7 @@ impl Belief {
             one_of: one_of.into_iter().map(number).collect(),
             probability_of_any,
         };
-        findings.into_iter().take(most).map(describe).collect()
+        listed.map(|(_, finding)| describe(finding)).collect()
     }
 
     /// Each set once, as its likeliest version. Scraps of sets come after the sets that are more than that.
@@ -46,18 +52,20 @@ impl Belief {
             let is_undecided = one_of.len() > 1 && one_of.contains(&best.set);
             one_of.retain(|_| is_undecided);
             Finding {
-                set: best.set,
-                probability,
                 share: cases.iter().map(|case| case.pieces).sum::<f32>() / self.evidence.fed().max(1) as f32,
                 completeness: best.completeness.if_enough,
                 copies: cases.iter().filter(|case| case.present >= 0.5).count().max(1) as u32,
                 one_of,
                 probability_of_any: if is_undecided { suspect.present().clamp(probability, 1.0) } else { probability },
+                ..Finding::of(best.set, probability)
             }
         };
         let mut findings: Vec<_> = self.by_set().into_values().map(describe).collect();
         let rank = |finding: &Finding| finding.probability + 0.01 * finding.share;
         findings.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
+        let count =
+            |element| self.evidence.find(element).map_or(0.0, |index| self.evidence.tallies[index].count as f32);
+        always_list(&mut findings, self.knowledge(), &self.hinted, count, self.evidence.fed() as f32);
         findings
     }
 
@@ -70,11 +78,11 @@ impl Belief {
             Some(case) if self.inference == Inference::Finite => case.best.fit.line_ratios.clone(),
             _ => Fitter::default().line_ratios(&self.evidence, set, 0.9 * self.evidence.read_share),
         };
-        let needed = knowledge.catalog.set(set).lines.iter().zip(ratios).filter(|(line, _)| line.needs > 0);
+        let needed = knowledge.lines(set).zip(ratios).filter(|(line, _)| line.needs > 0);
         let mut lines: Vec<_> = needed.collect();
         lines.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let clue = |&(line, factor): &(&setsort_catalog::Line, f32)| Clue {
-            element: knowledge.name(knowledge.catalog.own_moulds(set, line)[0].0),
+        let clue = |&(line, factor): &(setsort_catalog::Line, f32)| Clue {
+            element: knowledge.name(knowledge.catalog.own_moulds(set, &line)[0].0),
             needs: line.needs,
             seen: self
                 .evidence

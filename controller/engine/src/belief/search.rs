@@ -1,6 +1,6 @@
 //! Finds suspects, reviews them against their rivals, and drops those that the pieces speak against.
 
-use libm::logf;
+use libm::{expf, logf};
 use rustc_hash::FxHashMap;
 use setsort_catalog::SetId;
 
@@ -19,8 +19,6 @@ const LEAST_EXISTENCE: f32 = 0.015;
 const SURE: f32 = 0.9;
 /// The chance that a set in the tub is there twice.
 const COPY_CHANCE: f32 = 0.01;
-/// The odds that the operator is right about a set.
-const HINT_ODDS: f32 = 3.0;
 /// A plain suspect is regrouped whenever its pieces have grown by this factor.
 const REGROUP_GROWTH: f32 = 2.0;
 /// How many holders a search for rivals may visit.
@@ -131,6 +129,13 @@ impl Belief {
         suspect.schedule.reviewed_at = self.evidence.now() as f32;
         for Alternative { set, completeness, fit, .. } in &mut suspect.alternatives {
             *completeness = self.prior.completeness(fit.shape, fit.pieces, self.knowledge().size(*set));
+            let hinted = self.hinted_share(*set);
+            if hinted > 0.0 {
+                completeness.favour_enough(1.0 + hinted / expf(self.log_share(*set)));
+            } else if self.knowledge().is_heap(*set) {
+                // Nothing tells such a set from a cup, so it is as likely as any one of the tub's cups.
+                completeness.enough /= 1.0 + self.evidence.background.cups.sure as f32;
+            }
         }
     }
 
@@ -171,17 +176,27 @@ impl Belief {
         alternative.fit = self.fitter.fit(&self.evidence, &self.prior, set, alternative.pace * now);
         alternative.pace = alternative.fit.shown / now;
         self.work += std::mem::take(&mut self.fitter.work);
-        alternative.fit.log_mass + self.log_share(set)
+        let log_sets = self.prior.log_sets();
+        let log_mass = log_sets + self.evidence.background.dispersion.temper() * (alternative.fit.log_mass - log_sets);
+        let (log_share, hinted) = (self.log_share(set), self.hinted_share(set));
+        if hinted == 0.0 {
+            return log_mass + log_share;
+        }
+        let enough =
+            self.prior.completeness(alternative.fit.shape, alternative.fit.pieces, self.knowledge().size(set)).enough;
+        log_mass + logf(expf(log_share) + hinted * enough)
     }
 
-    /// The log of the chance that one more set in the tub is this one.
+    /// The log of the chance that one more set in the tub is this one, hints aside.
     fn log_share(&self, set: SetId) -> f32 {
+        let as_copy = COPY_CHANCE * self.copies_of(set) / self.rates[..PRESENT].iter().sum::<f32>();
+        self.evidence.background.log_share(self.knowledge(), set).max(logf(as_copy))
+    }
+
+    /// The expected number of suspects that are this set.
+    pub(super) fn copies_of(&self, set: SetId) -> f32 {
         let members = self.members.get(&set).into_iter().flatten().flat_map(|id| &self.suspects[id].alternatives);
-        let copies: f32 = members.filter(|other| other.set == set).map(|other| other.probability).sum();
-        let hinted = self.hinted.iter().filter(|&&hinted| hinted == set).count() as f32;
-        let expected = COPY_CHANCE * copies + HINT_ODDS * f32::from(hinted > copies + 0.5);
-        let share = expected / self.rates[..PRESENT].iter().sum::<f32>();
-        self.evidence.background.log_share(self.knowledge(), set).max(logf(share))
+        members.filter(|other| other.set == set).map(|other| other.probability).sum()
     }
 
     /// The suspect that claims most of the rare pieces that `alternative` would account for.

@@ -7,8 +7,9 @@ use crate::{
 };
 
 /// The search starts from the sets that EM gives this share of their pieces. Its scraps would only slow the search.
-const LEAST_SHOWN: f32 = 0.35;
-const ROUNDS: usize = 2;
+const LEAST_SHOWN: f32 = 0.5;
+/// The rates of loss and the spread of the loose pieces take this many rounds to settle.
+const ROUNDS: usize = 4;
 
 impl Belief {
     pub fn survey(&mut self, pile: &Pile) {
@@ -22,9 +23,20 @@ impl Belief {
                 self.observe(&look);
             }
         }
+        // Hints come last. The search would otherwise take another path, which can end with a hinted set less likely.
+        let hinted = std::mem::take(&mut self.hinted);
         self.learn();
         self.advance();
         self.adopt_mixture(ITERATIONS_IN_SETTLING, LEAST_SHOWN * self.progress());
-        self.settle(ROUNDS);
+        for _ in 0..ROUNDS {
+            self.learn();
+            self.advance();
+            self.go_over_everything(0);
+        }
+        self.settle(1);
+        self.hinted = hinted;
+        for set in self.hinted.clone() {
+            self.follow_hint(set);
+        }
     }
 }

@@ -108,30 +108,41 @@ impl Suspect {
     }
 
     pub(super) fn make_claims(&mut self, id: SuspectId, evidence: &mut Evidence) {
-        let mut lines: Vec<(ElementId, f32, Claim)> = Vec::new();
+        let mut lines = Vec::new();
         for alternative in self.alternatives.iter().filter(|alternative| alternative.probability >= LEAST_CLAIMING) {
             let Alternative { set, probability, pace, ref fit, .. } = *alternative;
-            for (line, ratio) in evidence.knowledge.catalog.set(set).lines.iter().zip(&fit.line_ratios) {
+            for ((line, class), ratio) in evidence.knowledge.classified_lines(set).zip(&fit.line_ratios) {
                 // Dividing by the line's own ratio leaves what the other elements say.
-                let claim =
-                    Claim { suspect: id, needs: line.needs, spares: line.spares, weight: probability / ratio, pace };
-                lines.push((line.element, probability, claim));
+                let (odds, lost) = (probability / ratio, fit.loss_rates[class as usize]);
+                let (weight, pooled_weight) = (odds * (1.0 - lost), odds * (1.0 - lost.max(lost / ratio)).max(0.0));
+                let claim = Claim { suspect: id, needs: line.needs, spares: line.spares, weight, pooled_weight, pace };
+                lines.push(Holding { element: line.element, probability, odds, claim });
             }
         }
-        lines.sort_by_key(|(element, _, claim)| (*element, claim.needs));
+        lines.sort_by_key(|line| (line.element, line.claim.needs));
 
-        for holding in lines.chunk_by(|a, b| a.0 == b.0) {
-            let lacking = (1.0 - holding.iter().map(|line| line.1).sum::<f32>()).max(0.0);
-            let total = lacking + holding.iter().map(|line| line.2.weight).sum::<f32>();
-            for same in holding.chunk_by(|a, b| a.2.needs == b.2.needs) {
-                let weight: f32 = same.iter().map(|line| line.2.weight).sum();
-                let pace = same.iter().map(|line| line.2.weight / weight * line.2.pace).sum();
-                let claim = Claim { weight: weight / total, pace, ..same[0].2 };
+        for holding in lines.chunk_by(|a, b| a.element == b.element) {
+            let lacking = (1.0 - holding.iter().map(|line| line.probability).sum::<f32>()).max(0.0);
+            let total = lacking + holding.iter().map(|line| line.odds).sum::<f32>();
+            for same in holding.chunk_by(|a, b| a.claim.needs == b.claim.needs) {
+                let weight: f32 = same.iter().map(|line| line.claim.weight).sum();
+                let pooled_weight = same.iter().map(|line| line.claim.pooled_weight).sum::<f32>() / total;
+                let pace = same.iter().map(|line| line.claim.weight / weight * line.claim.pace).sum();
+                let claim = Claim { weight: weight / total, pooled_weight, pace, ..same[0].claim };
                 // A piece that brought the suspect about keeps a claim, however weak, to show whose it may be.
-                if claim.weight >= 0.5 * LEAST_CLAIMING || same[0].2.weight < 0.5 * same[0].1 {
-                    self.claims.push((evidence.add_claim(same[0].0, claim) as u32, claim));
+                if claim.weight >= 0.5 * LEAST_CLAIMING || same[0].odds < 0.5 * same[0].probability {
+                    self.claims.push((evidence.add_claim(same[0].element, claim) as u32, claim));
                 }
             }
         }
     }
+}
+
+/// One line of one alternative.
+struct Holding {
+    element: ElementId,
+    /// The alternative's probability, and its weight without this element's evidence.
+    probability: f32,
+    odds: f32,
+    claim: Claim,
 }

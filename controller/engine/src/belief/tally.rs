@@ -5,6 +5,7 @@ use setsort_catalog::ElementId;
 use super::{
     SuspectId,
     counts::{Clumped, MAX_EXACT, MAX_SHOWN, Saddlepoint, Series, add_binomial, convolve},
+    cups::WithCup,
 };
 
 /// An element with more pieces or sightings than this is common, and no longer handled exactly.
@@ -23,6 +24,9 @@ pub(super) struct Claim {
     pub spares: u16,
     /// The probability that the suspect holds this many. A suspect's claims on one element exclude each other.
     pub weight: f32,
+    /// The same, once this element's own count has shown whether the line is lost. Sums over many claims use this one,
+    /// since they cannot follow which of the claims is wrong.
+    pub pooled_weight: f32,
     /// The share of the set shown, per piece read: unlike the share itself, it keeps as the pass goes on.
     pub pace: f32,
 }
@@ -31,8 +35,11 @@ pub(super) struct Claim {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Scene {
     pub read: f64,
+    /// The share of the tub that they are.
+    pub read_share: f64,
     pub loose_mean: f64,
     pub loose_excess: f64,
+    pub cup_chance: f64,
 }
 
 #[derive(Debug)]
@@ -42,6 +49,8 @@ pub(super) struct Tally {
     pub count: f64,
     /// How many of them no suspect accounts for.
     pub loose: f32,
+    /// The probability that some came by the cup.
+    pub cup: f32,
     /// Its share of all pieces of the tub's era.
     pub frequency: f32,
     pub sighted: bool,
@@ -79,6 +88,7 @@ impl Tally {
             element,
             count: 0.0,
             loose: 0.0,
+            cup: 0.0,
             frequency: 0.0,
             sighted: false,
             awaited: false,
@@ -116,9 +126,7 @@ impl Tally {
     /// the tub would show without a set under test. These are all that the test needs to know of the element.
     pub fn push_steps(&self, scene: Scene, most: u16, steps: &mut Vec<f64>) {
         let Some(rare) = &self.rare else {
-            let saddlepoint = self.saddlepoint(scene);
-            let counts = (0..most).map(|x| self.count - f64::from(x)).take_while(|&count| count > 0.05);
-            return steps.extend(counts.map(|count| saddlepoint.step_down(count)));
+            return steps.extend(self.approximate(scene).steps_down(self.count).take(most.into()));
         };
         let (last, others) = (rare.last(), self.others(rare, scene, rare.last()));
         let without = |x: usize| (x..=last).map(|n| rare.likelihood[n] * others[n - x]).sum::<f64>().max(1e-300);
@@ -151,7 +159,7 @@ impl Tally {
     /// For a common element, the rate that a piece already counted with `share` would have met had it come last.
     pub fn rate_without(&self, scene: Scene, share: f64) -> f64 {
         let count = (self.count - share).max(0.0) + 1.0;
-        count / self.saddlepoint(scene).step_down(count)
+        self.approximate(scene).steps_down(count).next().map_or(count, |step| count / step)
     }
 
     /// Takes each sighting's current odds and replaces them by the rate that it would have met had it come last.
@@ -186,7 +194,7 @@ impl Tally {
         let clumped_mean = self.clumped_mean(scene);
         let Some(rare) = &self.rare else {
             let unsure = scene.read * self.pooled.unsure_mean.max(0.0);
-            return self.saddlepoint(scene).clumped_part(self.count) * scene.loose_mean / (clumped_mean + unsure);
+            return self.approximate(scene).clumped_part(self.count) * scene.loose_mean / (clumped_mean + unsure);
         };
         let last = rare.last();
         let clumped = Clumped::new(clumped_mean, scene.loose_excess).series(last);
@@ -201,6 +209,10 @@ impl Tally {
         weighted / total * scene.loose_mean / clumped_mean
     }
 
+    pub fn chance_of_cup(&self, scene: Scene) -> f64 {
+        if self.rare.is_some() { 0.0 } else { self.approximate(scene).chance_of_cup(self.count) }
+    }
+
     fn clumped_mean(&self, scene: Scene) -> f64 {
         scene.loose_mean + scene.read * self.pooled.spare_mean.max(0.0)
     }
@@ -209,12 +221,12 @@ impl Tally {
         claimed(&rare.claims, scene, Clumped::new(self.clumped_mean(scene), scene.loose_excess).series(last), last)
     }
 
-    fn saddlepoint(&self, scene: Scene) -> Saddlepoint {
+    fn approximate(&self, scene: Scene) -> WithCup {
         let Pooled { unsure_mean, unsure_excess, .. } = self.pooled;
         let mean = self.clumped_mean(scene) + scene.read * unsure_mean.max(0.0);
         let clumped = Clumped::new(mean, scene.loose_excess + scene.read * scene.read * unsure_excess.max(0.0));
         let (trials, odds) = self.pooled.binomial(scene.read);
-        Saddlepoint { trials, odds, clumped }
+        WithCup::new(Saddlepoint { trials, odds, clumped }, scene)
     }
 }
 
@@ -235,9 +247,10 @@ impl Pooled {
     }
 
     fn add(&mut self, claim: &Claim, sign: f64) {
-        let (weight, needs, pace) = (sign * f64::from(claim.weight), f64::from(claim.needs), f64::from(claim.pace));
+        let (weight, needs, pace) =
+            (sign * f64::from(claim.pooled_weight), f64::from(claim.needs), f64::from(claim.pace));
         self.spare_mean += weight * SPARES_KEPT * f64::from(claim.spares) * pace;
-        if claim.weight >= 0.5 {
+        if claim.pooled_weight >= 0.5 {
             self.sure_mean += weight * needs * pace;
             self.sure_square += weight * needs * pace * pace;
         } else {
@@ -265,6 +278,15 @@ fn include(likelihood: &mut Series, last: usize, odds: f64) {
 /// The distribution of `start`'s count plus what the suspects show.
 fn claimed(claims: &[Claim], scene: Scene, mut start: Series, last: usize) -> Series {
     for alternatives in claims.chunk_by(|a, b| a.suspect == b.suspect) {
+        // Most claims are for a single piece, which needs no binomial.
+        if let [Claim { needs: 1, weight, pace, .. }] = alternatives {
+            let shown = f64::from(*weight).min(1.0) * (f64::from(*pace) * scene.read).min(MAX_SHOWN);
+            for n in (1..=last).rev() {
+                start[n] += shown * (start[n - 1] - start[n]);
+            }
+            start[0] *= 1.0 - shown;
+            continue;
+        }
         let (mut shown, mut absent, mut most) = (Series::default(), 1.0, 0);
         for claim in alternatives {
             let p = (f64::from(claim.pace) * scene.read).min(MAX_SHOWN);

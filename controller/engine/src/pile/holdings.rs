@@ -16,7 +16,7 @@ pub struct Holding<'a> {
     pub set: SetId,
     /// Counts from 1.
     pub copy: u32,
-    /// Its pieces are its own. Otherwise it is measured against what the others leave, or against its twin's.
+    /// Its pieces are its own. Otherwise it is measured against what the others leave, its twin's, or the whole pile.
     pub has_claimed: bool,
     pub completeness: f32,
     /// What it would sell for, as complete as it is.
@@ -52,7 +52,11 @@ impl Pile {
                 }
             }
         }
-        holdings.extend(others.into_iter().map(|finding| appraise(knowledge, finding, &mut left)));
+        // Whoever asks about a set wants to know what the whole pile lacks of it.
+        let mut all = Remainder::new(self);
+        for finding in others {
+            holdings.push(appraise(knowledge, finding, if finding.is_always_listed { &mut all } else { &mut left }));
+        }
         let rank = |holding: &Holding| ((100.0 * holding.finding.probability).round(), holding.worth);
         holdings.sort_by(|a, b| rank(b).partial_cmp(&rank(a)).unwrap_or(std::cmp::Ordering::Equal));
         holdings

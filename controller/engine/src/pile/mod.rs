@@ -7,7 +7,7 @@ mod remainder;
 use std::{collections::BTreeSet, sync::Arc};
 
 use serde::Serialize;
-use setsort_catalog::SetId;
+use setsort_catalog::{ElementId, SetId};
 use setsort_proto::Hints;
 
 pub use self::{
@@ -19,6 +19,7 @@ use crate::{
     belief::{Belief, levels::PRESENT_FROM},
     hints::Leads,
     mixture::{ChainOptions, EmOptions, Mixture, Run, Shares},
+    nearly_complete::nearly_complete,
 };
 
 const USUAL_CHAIN_ITERATIONS: u32 = 1000;
@@ -72,6 +73,44 @@ pub struct Finding {
     /// Near twins of which the pile holds one, likeliest first, and the probability that it does.
     pub one_of: Vec<SetId>,
     pub probability_of_any: f32,
+    /// It was hinted, or the pile comes close to making it, so it is listed whatever its probability.
+    pub is_always_listed: bool,
+}
+
+/// Marks the hinted and the nearly complete sets among `findings`, and adds those that it lacks.
+pub(crate) fn always_list(
+    findings: &mut Vec<Finding>,
+    knowledge: &Knowledge,
+    hinted: &[SetId],
+    count: impl Fn(ElementId) -> f32,
+    pieces: f32,
+) {
+    let share_there = |set: SetId| {
+        knowledge.lines(set).map(|line| count(line.element).min(line.needs.into())).sum::<f32>() / knowledge.size(set)
+    };
+    let hinted = hinted.iter().map(|&set| (set, share_there(set)));
+    for (set, completeness) in hinted.chain(nearly_complete(knowledge, &count, pieces)) {
+        match findings.iter_mut().find(|finding| knowledge.is_same_set(finding.set, set)) {
+            Some(finding) => finding.is_always_listed = true,
+            None => findings.push(Finding { completeness, is_always_listed: true, ..Finding::of(set, 0.0) }),
+        }
+    }
+}
+
+impl Finding {
+    /// With one copy, no twin and no pieces.
+    pub(crate) fn of(set: SetId, probability: f32) -> Self {
+        Self {
+            set,
+            probability,
+            share: 0.0,
+            completeness: 0.0,
+            copies: 1,
+            one_of: Vec::new(),
+            probability_of_any: probability,
+            is_always_listed: false,
+        }
+    }
 }
 
 impl Method {
@@ -92,7 +131,8 @@ impl Estimator {
         if self.method == Method::Finite {
             return Ok(Estimate { findings: survey(knowledge, pile, leads), run: None });
         }
-        let mixture = Mixture::new(knowledge, pile.expected_counts());
+        let counts = pile.expected_counts();
+        let mixture = Mixture::new(knowledge, counts.clone());
         let prior =
             (knowledge.popularity.is_some() || self.hints != Hints::default()).then(|| prior(knowledge, &leads));
         let Shares { shares, run } = self.fit(&mixture, prior.as_deref());
@@ -111,10 +151,11 @@ impl Estimator {
             // A mixture has no such probability. This one takes the pieces credited for a noisy count.
             let probability = 1.0 / (1.0 + libm::expf(1.7 * (PRESENT_FROM * size - credit) / (0.25 * size).sqrt()));
             let copies = (share * mixture.pieces() as f32 / size + 0.2).max(1.0) as u32;
-            let (completeness, one_of) = (credit / size, Vec::new());
-            Finding { set, probability, share, completeness, copies, one_of, probability_of_any: probability }
+            Finding { share, completeness: credit / size, copies, ..Finding::of(set, probability) }
         };
-        let findings = sets.iter().zip(mixture.credits(knowledge, &shares, &sets)).map(finding).collect();
+        let mut findings = sets.iter().zip(mixture.credits(knowledge, &shares, &sets)).map(finding).collect();
+        let count = |element| counts.get(&element).map_or(0.0, |&count| count as f32);
+        always_list(&mut findings, knowledge, &leads.sets, count, pile.pieces() as f32);
         Ok(Estimate { findings, run: Some(run) })
     }
 

@@ -116,7 +116,7 @@ impl Sorter {
         let loose_weight = (knowledge.economics.cost_per_feed + 1e-6) / (hurdle + 1e-6);
         let taker = |(&id, target): (&SuspectId, &super::Target)| {
             let appraisal = self.best_appraisal(target);
-            let lines = knowledge.catalog.set(appraisal.set).lines.iter().zip(&appraisal.counts);
+            let lines = knowledge.lines(appraisal.set).zip(&appraisal.counts);
             // A gap that is probably none would only be filled with strays.
             let gaps = lines.filter(|(line, count)| count.chance_below(line.needs) > 0.12).map(|(line, count)| Gap {
                 missing: count.expected_short_of(line.needs.into()),

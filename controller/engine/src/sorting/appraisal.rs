@@ -30,7 +30,7 @@ impl Appraisal {
             }
         }
         let mut belonging = 0.0;
-        for (line, count) in lines.iter().zip(&appraisal.counts) {
+        for (line, count) in knowledge.lines(set).zip(&appraisal.counts) {
             let (needs, in_box) = (u32::from(line.needs), u32::from(line.needs) + u32::from(line.spares));
             appraisal.found += needs as f32 - count.expected_short_of(needs);
             belonging += in_box as f32 - count.expected_short_of(in_box);
@@ -51,7 +51,7 @@ impl Appraisal {
         SetProgress {
             set: set.number.clone(),
             name: set.title(),
-            needs: size as u32,
+            needs: set.size(),
             completeness: (self.found / size).clamp(0.0, 1.0),
             price: price.amount,
             price_is_estimate: price.is_estimate,

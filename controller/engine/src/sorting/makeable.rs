@@ -38,7 +38,12 @@ impl Sorter {
         };
         // An estimate goes by size, and would take any bag of plain bricks for a set of that size.
         let priced = knowledge.catalog.set_ids().filter(|&set| {
-            found[set.index()] > 0.0 && !self.banned.contains(&set) && !knowledge.prices.of(set).is_estimate
+            // Nobody has put aside the large pieces of a set that was never there.
+            let is_all_on_rig = knowledge.size(set) == knowledge.catalog.set(set).size() as f32;
+            found[set.index()] > 0.0
+                && is_all_on_rig
+                && !self.banned.contains(&set)
+                && !knowledge.prices.of(set).is_estimate
         });
         let mut paying: Vec<_> =
             priced.map(|set| (gain(set, found[set.index()]), set)).filter(|set| set.0 > 0.0).collect();
@@ -46,11 +51,11 @@ impl Sorter {
 
         let mut added = 0;
         for &(_, set) in paying.iter().take(MOST_TRIED) {
-            let lines = &knowledge.catalog.set(set).lines;
-            let available = lines.iter().filter_map(|line| Some(spare.get(&line.element)?.min(line.needs.into())));
+            let available =
+                knowledge.lines(set).filter_map(|line| Some(spare.get(&line.element)?.min(line.needs.into())));
             let gain = gain(set, available.sum());
             if gain > 0.0 && added < MOST_SETS {
-                lines.iter().for_each(|line| take(&mut spare, line.element, line.needs.into()));
+                knowledge.lines(set).for_each(|line| take(&mut spare, line.element, line.needs.into()));
                 let mut target = Target::new(Home::Shared(self.safe));
                 target.prospects = vec![Prospect { set, chance: 1.0, gain, piece_value: 0.0 }];
                 target.from_loose_pieces = true;
@@ -78,8 +83,7 @@ impl Sorter {
             }
         }
         for target in self.targets.values() {
-            for (line, count) in self.knowledge.catalog.set(target.set()).lines.iter().zip(self.appraise(target).counts)
-            {
+            for (line, count) in self.knowledge.lines(target.set()).zip(self.appraise(target).counts) {
                 take(&mut spare, line.element, count.expected_short_of(line.needs.into()));
             }
         }

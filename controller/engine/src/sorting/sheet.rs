@@ -118,16 +118,19 @@ impl SheetCount<'_> {
     fn finish(self) -> Sheet {
         let (knowledge, catalog, found) = (self.knowledge, &self.knowledge.catalog, &self.found);
         let mut sheet = Sheet { unnamed: found.unnamed, ..Sheet::default() };
-        let (mut missing, mut to_check) = (Vec::new(), Vec::new());
+        let (mut missing, mut by_hand, mut to_check) = (Vec::new(), Vec::new(), Vec::new());
         for line in &catalog.set(self.set).lines {
             let listed =
                 |pieces: u16| catalog.as_listed(self.set, line, pieces).into_iter().map(|(mould, n)| (mould, n.into()));
             let (needs, mut lacks) = (u32::from(line.needs), self.room(line.element).0);
+            if !knowledge.takes(line.element) {
+                by_hand.extend(listed(std::mem::take(&mut lacks) as u16));
+            }
             let outside_figures = needs.saturating_sub(line.in_figures.into());
             for (counts, needed) in [(&mut sheet.with_figures, needs), (&mut sheet.without_figures, outside_figures)] {
                 *counts = (counts.0 + (needs - lacks).min(needed), counts.1 + needed);
             }
-            if let Some(&(half, lone)) = found.lone_halves.get(&line.element) {
+            if let Some(&(half, lone)) = found.lone_halves.get(&line.element).filter(|_| lacks > 0) {
                 missing.push((catalog.element_of_half(half.other()), lone));
                 lacks -= lone;
             }
@@ -135,6 +138,7 @@ impl SheetCount<'_> {
             to_check.extend(listed(found.to_check.get(&line.element).copied().unwrap_or(0)));
         }
         sheet.missing = knowledge.lots(missing);
+        sheet.add_by_hand = knowledge.lots(by_hand);
         sheet.to_check = knowledge.lots(to_check);
         sheet.strays = knowledge.lots(self.found.strays);
         sheet
