@@ -212,7 +212,7 @@ fn info(Knowledge { catalog, prices, economics, .. }: &Knowledge) -> String {
         format!("{} have a price, and {estimated} an estimate.", sought.len() - estimated),
         coverage(catalog),
     ];
-    if catalog.is_in_earlier_format() {
+    if catalog.needs_new_import() {
         lines.push(upgrade.to_owned());
     }
     lines.join("\n")

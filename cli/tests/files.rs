@@ -109,6 +109,8 @@ fn every_list_gives_its_pieces() {
         \"1-1\",300121,2,\"Bright Red\",\"Bricks\",3001,\"Brick 2X4\",\"\",9\n\"1-1\",999,1,\"Dark Green\",\"Bricks\",3001,\"Brick 2X4\",\"\",9\n";
     home.write("brickset.csv", brickset);
     home.write("newer.csv", brickset.replace("PartID,Quantity", "ElementID,Qty"));
+    home.write("no-code.csv", brickset.replace(",999,", ",,"));
+    home.write("no-colour.csv", "Item No,Color,Qty\n3001,Red,2\nstk1,(Not Applicable),1\n");
     home.write("negative.csv", "Part,Color,Quantity\n3001,4,\"1,000\"\n3003,4,-3\n3004,4,\n3004,,1\n,,1001\n");
     let utf16 = "\u{feff}Part;Color;Quantity\n3001;4;1\u{a0}000\n".encode_utf16().flat_map(u16::to_be_bytes);
     home.write("big-endian.csv", Vec::from_iter(utf16));
@@ -129,6 +131,8 @@ fn every_list_gives_its_pieces() {
         ("@latin1.xml", 2, 0, 0),
         ("brickset.csv", 3, 1, 0),
         ("newer.csv", 3, 1, 0),
+        ("no-code.csv", 3, 1, 0),
+        ("no-colour.csv", 3, 1, 0),
         ("negative.csv", 1001, 1, 1),
         ("big-endian.csv", 1000, 0, 0),
     ];
@@ -192,6 +196,9 @@ fn what_the_first_release_stored_opens_whole() {
     );
     assert!(stdout(&home.run("catalog info")).contains("imported by setsort 0.1.0"));
     assert_eq!(first_set(&home.identify("added.xml")), json!(["3-1", 1, 0, true]));
+
+    stdout(&home.run("catalog import @tiny/bl"));
+    assert!(stdout(&home.run("catalog info")).contains("imported by setsort 0.1.0"));
 
     // The downloads that it kept apply to the next import.
     stdout(&home.run("catalog import @tiny"));

@@ -46,7 +46,7 @@ pub fn catalog(settings: &Settings, speaks_bricklink: bool, is_working: bool, re
         catalog.first_versions().count(),
         crate::text::count(days, "day")
     );
-    if catalog.is_in_earlier_format() || days >= OLD_FROM_DAYS || u64::from(newest) + 1 < this_year {
+    if catalog.needs_new_import() || days >= OLD_FROM_DAYS || u64::from(newest) + 1 < this_year {
         report.warning("catalogue", found, "`setsort catalog fetch`, and restart the controller");
     } else {
         report.ok("catalogue", found);

@@ -54,9 +54,14 @@ pub(crate) fn find(contents: &Contents, sub_parts: &[(PartId, PartId)]) -> Vec<(
         // In a "Bicycle Wheel with Black Tire", the halves do not share the assembly's colour.
         let name = &contents.parts[assembly.index()].name;
         let names_a_color = contents.colors.iter().any(|color| name.contains(&format!(" {}", color.name)));
+        // The tables give no quantities, and a centre has a part on either side.
+        let has_centre = parts
+            .iter()
+            .any(|part| ["Centre", "Center"].iter().any(|word| contents.parts[part.index()].name.contains(word)));
         if let [first, second] = Vec::from_iter(parts)[..]
             && [first, second].iter().all(|half| assemblies_with[half].len() == 1)
             && !names_a_color
+            && !has_centre
         {
             assemblies.push((assembly, [first, second]));
         }

@@ -160,6 +160,8 @@ pub(crate) struct Contents {
     /// The addresses of the elements' pictures, in order of element.
     pub pictures: Vec<(Element, String)>,
     pub bricklink: Ids,
+    /// Its tables were imported in format 1, which kept only each set's first version, and no figures or moulds.
+    pub is_from_format_1: bool,
 }
 
 impl Contents {

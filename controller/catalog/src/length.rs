@@ -3,6 +3,8 @@
 use crate::{Catalog, Part, PartId};
 
 const STUD_MM: f32 = 8.0;
+/// LDraw's unit, in which steel axles are named.
+const LDU_MM: f32 = 0.4;
 const BRICK_HEIGHT_MM: f32 = 9.6;
 /// A 2 x 4 brick is 32 mm long and weighs 2.3 g, and a part is taken to be as compact as that.
 const MM_PER_CUBE_ROOT_OF_GRAMS: f32 = 24.0;
@@ -35,6 +37,7 @@ fn length_in_name(Part { name, .. }: &Part) -> Option<f32> {
     let is_in_mm = (["Tyre", "Wheel"].contains(&words[0]) && !words.contains(&"Holder") && !words.contains(&"Arch"))
         || words[first..].iter().take(2 * measures.len()).any(|word| word.ends_with("mm"));
     Some(match words[0] {
+        _ if words.contains(&"LDU") => LDU_MM * measures.into_iter().fold(0.0, f32::max),
         _ if is_in_mm => measures.into_iter().fold(0.0, f32::max),
         "Duplo" => 2.0 * longest_side(&measures),
         _ => longest_side(&measures),

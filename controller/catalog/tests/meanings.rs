@@ -21,7 +21,7 @@ const PARTS: [(&str, &str, i32, u32); 20] = [
     ("61", "Hinge Base", 99, 0),
     ("62", "Hinge Top", 99, 0),
     ("63", "Wheel with Black Tyre", 7, 0),
-    ("64", "Wheel Centre", 99, 0),
+    ("64", "Wheel Hub", 99, 0),
     ("65", "Tyre 43.2 x 22", 99, 0),
     ("70pr1", "Head", 1, 701),
     ("80", "Duplo Chair 2 x 2 x 3", 351, 801),

@@ -252,8 +252,14 @@ impl Knowledge {
 
     /// The same for every version of the set, each once.
     pub fn stand_ins(&self, set: SetId) -> Vec<SetId> {
+        let related = self
+            .catalog
+            .versions(set)
+            .chain(self.catalog.identical_to(set).flat_map(|twin| self.catalog.versions(twin)));
         let mut stand_ins = Vec::new();
-        for stand_in in self.catalog.versions(set).filter_map(|version| self.stand_in(version)) {
+        for stand_in in
+            related.filter(|&other| self.is_same_set(set, other)).filter_map(|version| self.stand_in(version))
+        {
             if !stand_ins.contains(&stand_in) {
                 stand_ins.push(stand_in);
             }
@@ -261,9 +267,14 @@ impl Knowledge {
         stand_ins
     }
 
-    /// Whether these are versions of one set.
+    /// One id for all the versions of a set, and for the set that stands for its first.
+    pub(crate) fn family(&self, set: SetId) -> SetId {
+        let first = self.catalog.first_version(set);
+        self.catalog.first_version(self.stand_in(first).unwrap_or(first))
+    }
+
     pub(crate) fn is_same_set(&self, a: SetId, b: SetId) -> bool {
-        self.catalog.first_version(a) == self.catalog.first_version(b)
+        a == b || self.family(a) == self.family(b)
     }
 
     /// The element in a mould that a set really has in that colour, for a piece whose own mould is not known.

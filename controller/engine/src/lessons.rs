@@ -51,7 +51,7 @@ impl Lessons {
         let factors = [
             shift(knowledge, &found, KINDS_WEIGH, theme),
             shift(knowledge, &found, KINDS_WEIGH, era),
-            shift(knowledge, &found, SETS_WEIGH, SetId::index),
+            shift(knowledge, &found, SETS_WEIGH, |set| knowledge.family(set).index()),
         ];
         catalog.set_ids().map(|set| factors.iter().map(|factor| factor[set.index()]).product()).collect()
     }

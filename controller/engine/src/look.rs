@@ -12,6 +12,8 @@ pub(crate) const MAX_CANDIDATES: usize = 16;
 const LEAST_UNLISTED: f32 = 1e-3;
 /// A real part in a colour that no set has is this much rarer than a piece that is none of those listed.
 const UNCATALOGUED_WEIGHT: f32 = 1e-3;
+/// Halves are paired as they were read, whatever the tub holds, so a more doubtful one is left for a second look.
+const SURE_OF_HALF: f32 = 0.7;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Look {
@@ -41,7 +43,13 @@ impl AsRead {
     /// For a piece that the operator has named.
     pub fn sure(catalog: &Catalog, element: Element) -> Self {
         let outside_sets = catalog.id_of(element).is_none().then_some((element, 1.0));
-        Self { moulds: [Some(element.part), None], outside_sets, ..Self::default() }
+        Self { moulds: [Some(element.part), None], outside_sets, half: catalog.as_half(element), is_second_half: false }
+    }
+
+    /// What a piece that surely is `element` adds to a set.
+    pub fn counts_as(&self, catalog: &Catalog, element: Element) -> Option<ElementId> {
+        let assembly = self.half.filter(|_| !self.is_second_half).map(|half| half.assembly);
+        catalog.id_of(element).or(assembly)
     }
 
     /// The element in the mould that was read, if its part was among those read.
@@ -130,6 +138,9 @@ impl Look {
         }
         look.parts.sort_by(|a, b| b.1.total_cmp(&a.1));
         look.colors.sort_by(|a, b| b.1.total_cmp(&a.1));
+        if let (Some(half), Some((_, score))) = (look.as_read.half, look.as_read.outside_sets) {
+            (look.candidates, outside_sets) = (vec![(half.assembly, score)], 0.0);
+        }
         look.candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
         look.candidates.truncate(MAX_CANDIDATES);
         let listed = outside_sets + look.candidates.iter().map(|candidate| candidate.1).sum::<f32>();
@@ -142,14 +153,14 @@ impl Look {
         self.as_read.note_moulds(catalog, meant);
         let mut outside_sets = 0.0;
         for (rank, &(element, share)) in meant.iter().enumerate() {
-            let id = catalog.id_of(element);
-            let half = if id.is_none() { catalog.as_half(element) } else { None };
-            match id.or(half.map(|half| half.assembly)) {
+            match catalog.id_of(element) {
                 Some(id) => add_score(&mut self.candidates, id, score * share),
+                None if is_first && rank == 0 => {
+                    self.as_read.outside_sets = Some((element, score));
+                    self.as_read.half = catalog.as_half(element).filter(|_| score >= SURE_OF_HALF);
+                    outside_sets += score * share;
+                }
                 None => outside_sets += score * share,
-            }
-            if is_first && rank == 0 && id.is_none() {
-                (self.as_read.outside_sets, self.as_read.half) = (Some((element, score)), half);
             }
         }
         outside_sets

@@ -164,10 +164,10 @@ impl Tub {
     }
 
     pub(crate) fn identify(&mut self, Ticket(piece): Ticket, element: Element) {
+        let counts_as = self.sorter.correct(piece, element);
         if matches!(self.stage, Stage::FirstPass) {
-            self.belief.correct(piece, self.knowledge.catalog.id_of(element));
+            self.belief.correct(piece, counts_as);
         }
-        self.sorter.correct(piece, element);
     }
 
     /// The element that a piece more likely is than not, in the mould that was read.

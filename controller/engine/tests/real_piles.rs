@@ -13,7 +13,7 @@ use setsort_engine::{
     Economics, Knowledge, Ticket, Tub,
     pile::{Estimator, Finding, Pile},
 };
-use setsort_proto::{Hints, Layout, Lot, NewTub, Pack, Reading, Verdict};
+use setsort_proto::{Hints, Layout, Lot, NewTub, Pack, Place, Purpose, Reading, Verdict};
 use setsort_sim::{Faults, Floor, Method, Recipe, Step};
 
 /// Parts are numbered from 0. These are the special ones.
@@ -249,12 +249,53 @@ fn a_later_version_is_sorted_as_itself_and_named_once() {
 fn the_halves_of_an_assembly_make_it_whole_and_a_lone_half_lacks_the_other() {
     let knowledge = knowledge(&[("1", 1, [each(0..40, 2), vec![(HINGE[0], 6)]].concat())], None);
     let pieces = [each(0..40, 2), vec![(HINGE[0], 1), (HINGE[1], 5), (HINGE[2], 4)]].concat();
-    let sheet = sort(start(&knowledge, &pieces), &pieces).0.remove(0).sheet;
+    let Pack { set, sheet, .. } = sort(start(&knowledge, &pieces), &pieces).0.remove(0);
+    assert_eq!((86.0 * set.completeness).round(), 85.0);
     assert_eq!((sheet.missing, sheet.strays, sheet.unnamed), (vec![lot(HINGE[2], 1)], vec![], 0));
 
     let (pile, found) = (pile(&knowledge, &pieces), finding(&knowledge, &pieces, &[], "1").unwrap());
     let hinge = knowledge.catalog.element_of(&HINGE[0].to_string(), 0).unwrap();
     assert_eq!((pile.pieces(), &pile.holdings(&knowledge, &[&found])[0].missing[..]), (90, &[(hinge, 1)][..]));
+}
+
+#[test]
+fn a_half_follows_its_partner_into_a_box_and_a_doubtful_one_stays_out() {
+    let knowledge = knowledge(&[("1", 1, [each(0..40, 2), vec![(HINGE[0], 2)]].concat())], None);
+    let layout = Layout { capacity: Some(20), ..Layout::plain(4) };
+    let mut tub = Tub::new(knowledge, layout, &NewTub { pieces: Some(85), ..NewTub::default() }).unwrap();
+    let mut route = |part, score| {
+        Method::route(&mut tub, &Reading { parts: vec![(u32::to_string(&part), score)], ..common::sure(0) }).bucket
+    };
+    let of_set = (0..10).map(|part| route(part, 1.0)).last().unwrap();
+    assert_eq!([route(HINGE[1], 0.9), route(HINGE[1], 0.9)], [of_set; 2]);
+    for part in (10..40).chain(0..40) {
+        route(part, 1.0);
+    }
+    let (doubtful, sure) = (route(HINGE[2], 0.3), route(HINGE[2], 0.9));
+    let purpose = tub.purposes().into_iter().find(|(place, _)| *place == Place::Bucket(sure)).unwrap().1;
+    assert!(doubtful == Layout::plain(4).safe && matches!(purpose, Purpose::Set(_)), "{doubtful} and {purpose:?}");
+
+    let hinge = |tub: &Tub| {
+        tub.explain_set("1").unwrap().sheet.missing.into_iter().filter(|lot| lot.part.len() == 3).collect::<Vec<_>>()
+    };
+    assert_eq!(hinge(&tub), [lot(HINGE[2], 1)]);
+    assert!(!tub.end_pass().feed.is_empty());
+}
+
+#[test]
+fn a_set_whose_first_version_is_another_sets_twin_keeps_its_later_ones() {
+    let second = each(100..160, 2);
+    let knowledge = knowledge(&[("1", 1, each(0..60, 2)), ("2", 1, each(0..60, 2)), ("2", 2, second.clone())], None);
+    let mut tub = start(&knowledge, &second);
+    for part in 100..130 {
+        tub.route(&common::sure(part));
+    }
+    let evidence = tub.explain_set("2").unwrap();
+    assert!(evidence.set == "2-1" && evidence.probability > 0.9, "{evidence:?}");
+
+    let mut tub = start(&knowledge, &second);
+    tub.judge(knowledge.sought_set("2").unwrap(), Verdict::Ban);
+    assert_eq!(sort(tub, &second).0, []);
 }
 
 #[test]

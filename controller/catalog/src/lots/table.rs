@@ -36,12 +36,12 @@ pub(super) fn read(path: &Path) -> Result<Lots, TableError> {
         let mut lot = Lot { color: NO_COLOR_NUMBER, is_spare: is_set(spare)?, ..Lot::default() };
         // Brickset's older lists call the element code PartID. Its colour names are LEGO's, which would mislead.
         if id.heading() == Some("element_id") || (id.heading() == Some("part_id") && design.heading().is_some()) {
-            lot.code = Some(id.integer()?);
+            lot.code = if id.is_empty() { None } else { Some(id.integer()?) };
         } else if color.heading().is_none() && code.heading().is_none() {
             return Err("the header names neither a color nor an element_id".to_owned());
         } else {
             (lot.number, lot.code) = (id.text_id().to_owned(), code.integer().ok());
-            if color.text().starts_with(|first: char| first.is_alphabetic() || first == '[') {
+            if color.text().starts_with(|first: char| first.is_alphabetic() || "[(".contains(first)) {
                 lot.color_name = Some(color.text().to_owned());
             } else if !color.is_empty() {
                 lot.color = color.integer()?;
@@ -51,7 +51,7 @@ pub(super) fn read(path: &Path) -> Result<Lots, TableError> {
             (lots.ids, lot.kind) = (IdSpace::BrickLink, Kind::of(kind.text(), name.text()));
         }
         // A row that names nothing at all is a spreadsheet's total.
-        if lot.label().is_empty() && color.is_empty() {
+        if id.is_empty() && [code, color, design].iter().all(|cell| cell.is_empty()) {
             return Ok(());
         }
         lots.add(lot, if quantity.is_empty() { None } else { Some(quantity.integer()?) })

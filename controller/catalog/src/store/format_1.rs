@@ -75,6 +75,7 @@ pub(super) fn decode(body: &[u8]) -> Option<contents::Contents> {
         elements,
         codes,
         pictures,
+        is_from_format_1: true,
         ..Default::default()
     };
     if contents.is_sound() {

@@ -70,9 +70,9 @@ impl Catalog {
         self.earlier_fingerprint.unwrap_or_else(|| fingerprint(&self.contents))
     }
 
-    /// It was imported in format 1, which kept only each set's first version, and no figures or moulds.
-    pub fn is_in_earlier_format(&self) -> bool {
-        self.earlier_fingerprint.is_some()
+    /// Whether importing its tables again would add later versions of sets, figures and exact moulds.
+    pub fn needs_new_import(&self) -> bool {
+        self.contents.is_from_format_1
     }
 
     pub fn save(&self, path: &Path) -> Result<(), StoreError> {

@@ -40,6 +40,6 @@ impl Belief {
         if hinted == 0 {
             return 0.0;
         }
-        hinted as f32 - 0.5 - knowledge.catalog.versions(set).map(|version| self.copies_of(version)).sum::<f32>()
+        hinted as f32 - 0.5 - knowledge.stand_ins(set).into_iter().map(|version| self.copies_of(version)).sum::<f32>()
     }
 }

@@ -19,14 +19,14 @@ const CLUES: usize = 12;
 const TELLING: f32 = 1.2;
 
 impl Belief {
-    /// Likeliest first, each set once. One that is less likely than `least` is left out unless it is always listed.
-    /// Only hinted sets may follow the first `most`.
+    /// Likeliest first, each set once. Only those that are always listed may be less likely than `least`, or follow the
+    /// first `most`.
     pub fn likely_sets(&self, most: usize, least: f32) -> Vec<LikelySet> {
         let mut findings = self.findings();
         findings.retain(|finding| finding.probability >= least.max(LEAST_LISTED) || finding.is_always_listed);
         findings.sort_by(|a, b| b.probability.total_cmp(&a.probability));
-        let is_hinted = |set| self.hinted.iter().any(|&hinted| self.knowledge().is_same_set(hinted, set));
-        let listed = findings.into_iter().enumerate().filter(|(rank, finding)| *rank < most || is_hinted(finding.set));
+        let listed =
+            findings.into_iter().enumerate().filter(|(rank, finding)| *rank < most || finding.is_always_listed);
         let catalog = &self.knowledge().catalog;
         let number = |set| catalog.set(set).number.clone();
         let describe = |Finding { set, probability, completeness, copies, one_of, probability_of_any, .. }| LikelySet {
@@ -72,7 +72,7 @@ impl Belief {
     /// A set that nobody suspects is tested as a whole one, to show what it lacks.
     pub fn explain(&self, set: SetId, sheet: Sheet) -> SetEvidence {
         let knowledge = self.knowledge();
-        let cases = self.by_set().remove(&knowledge.catalog.first_version(set)).unwrap_or_default();
+        let cases = self.by_set().remove(&knowledge.family(set)).unwrap_or_default();
         let set = cases.first().map_or(set, |case| case.best.set);
         let ratios = match cases.first() {
             Some(case) if self.inference == Inference::Finite => case.best.fit.line_ratios.clone(),
@@ -115,17 +115,17 @@ impl Belief {
         cases
     }
 
-    /// For each set, by its first version, the suspects that may be it, likeliest first.
+    /// For each set, by its family, the suspects that may be it, likeliest first.
     fn by_set(&self) -> BTreeMap<SetId, Vec<Case<'_>>> {
         let mut sets = BTreeMap::<_, Vec<Case>>::new();
         for case in self.suspects.values().flat_map(|suspect| self.cases_of(suspect)) {
-            let cases = sets.entry(self.knowledge().catalog.first_version(case.best.set)).or_default();
+            let cases = sets.entry(self.knowledge().family(case.best.set)).or_default();
             cases.insert(cases.partition_point(|other| other.present >= case.present), case);
         }
         sets
     }
 
-    /// Each set's probability, in order of its first version.
+    /// Each set's probability, in order of its family.
     pub(super) fn probabilities(&self) -> impl Iterator<Item = (SetId, f32)> {
         self.by_set().into_iter().map(|(set, cases)| (set, probability(&cases)))
     }

@@ -22,7 +22,7 @@ impl Belief {
 
     /// Pieces fed, each with the probability then. It ends at `now`.
     pub fn trend(&self, set: SetId, now: f32) -> Vec<(u32, f32)> {
-        let set = self.knowledge().catalog.first_version(set);
+        let set = self.knowledge().family(set);
         let then = |(fed, sets): &(u32, Vec<(SetId, f32)>)| {
             (*fed, sets.binary_search_by_key(&set, |set| set.0).map_or(0.0, |at| sets[at].1))
         };

@@ -141,11 +141,8 @@ impl Estimator {
         sets.sort_by(|a, b| shares[b.index()].total_cmp(&shares[a.index()]));
         // Each set is listed once, as the version that has the largest share.
         let mut listed = BTreeSet::new();
-        let sets: Vec<_> = sets
-            .into_iter()
-            .filter(|&set| listed.insert(knowledge.catalog.first_version(set)))
-            .take(MOST_FINDINGS)
-            .collect();
+        let sets: Vec<_> =
+            sets.into_iter().filter(|&set| listed.insert(knowledge.family(set))).take(MOST_FINDINGS).collect();
         let finding = |(&set, credit): (&SetId, f32)| {
             let (size, share) = (knowledge.size(set), shares[set.index()] as f32);
             // A mixture has no such probability. This one takes the pieces credited for a noisy count.

@@ -21,9 +21,19 @@ impl Appraisal {
         let lines = &knowledge.catalog.set(set).lines;
         let mut appraisal =
             Self { set, counts: vec![Count::default(); lines.len()], pieces: 0.0, found: 0.0, strays: 0.0 };
-        for piece in pieces.filter(|piece| !piece.as_read.is_second_half) {
+        let mut lone_halves = Vec::new();
+        for piece in pieces {
+            // An assembly is there once both its halves are.
+            let pair = piece.as_read.half.map(|half| [(half.assembly, 1.0)]);
+            if let Some(half) = piece.as_read.half {
+                let Some(partner) = lone_halves.iter().position(|&lone| lone == half.other()) else {
+                    lone_halves.push(half);
+                    continue;
+                };
+                lone_halves.swap_remove(partner);
+            }
             appraisal.pieces += 1.0;
-            for &(element, probability) in &piece.identity.elements {
+            for &(element, probability) in pair.as_ref().map_or(&piece.identity.elements[..], |pair| pair) {
                 if let Ok(line) = lines.binary_search_by_key(&element, |line| line.element) {
                     appraisal.counts[line].add(probability);
                 }

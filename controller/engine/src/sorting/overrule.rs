@@ -1,6 +1,6 @@
 //! The operator's word on sets, pieces and buckets.
 
-use setsort_catalog::{Element, SetId};
+use setsort_catalog::{Element, ElementId, SetId};
 use setsort_proto::{Bucket, Chore, Orders, Place, Verdict};
 
 use super::{
@@ -38,8 +38,10 @@ impl Sorter {
     }
 
     pub fn verdicts(&self) -> impl Iterator<Item = (SetId, Verdict)> {
-        let banned = self.banned.iter().filter(|&set| self.knowledge.stand_ins(*set).first() == Some(set));
-        self.pinned.values().map(|&set| (set, Verdict::Pin)).chain(banned.map(|&set| (set, Verdict::Ban)))
+        // The versions of a set follow each other, and it is named once.
+        let mut banned = Vec::from_iter(self.banned.iter().copied());
+        banned.dedup_by_key(|set| self.knowledge.catalog.first_version(*set));
+        self.pinned.values().map(|&set| (set, Verdict::Pin)).chain(banned.into_iter().map(|set| (set, Verdict::Ban)))
     }
 
     /// Makes the targets agree with the verdicts.
@@ -105,13 +107,22 @@ impl Sorter {
         }
     }
 
-    pub fn correct(&mut self, piece: usize, element: Element) {
+    /// Returns the element that it now counts as.
+    pub fn correct(&mut self, piece: usize, element: Element) -> Option<ElementId> {
         self.count_collected(piece, -1);
         let record = &mut self.stock.pieces[piece];
         (record.taken_for, record.is_corrected) = (Some((element, 1.0)), true);
-        record.as_read = AsRead::sure(&self.knowledge.catalog, element);
-        record.identity.elements = Vec::from_iter(self.knowledge.catalog.id_of(element).map(|element| (element, 1.0)));
+        let (before, as_read) = (record.as_read, AsRead::sure(&self.knowledge.catalog, element));
+        let is_same_half = as_read.half.is_some() && as_read.half == before.half;
+        record.as_read = as_read;
+        record.as_read.is_second_half = is_same_half && before.is_second_half;
+        record.identity.elements =
+            Vec::from_iter(record.as_read.counts_as(&self.knowledge.catalog, element).map(|element| (element, 1.0)));
+        if !is_same_half {
+            self.note_half(piece);
+        }
         self.count_collected(piece, 1);
+        self.likeliest(piece).map(|(element, _)| element)
     }
 
     pub fn file_all_wants(&mut self) {

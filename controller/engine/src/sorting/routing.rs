@@ -67,10 +67,7 @@ impl Sorter {
     /// Records a piece and returns its number and its bucket.
     pub fn route(&mut self, sighting: &Sighting) -> (usize, Bucket) {
         let mut choice = match sighting.as_read.half.filter(|_| sighting.as_read.is_second_half) {
-            Some(half) => {
-                let bucket = self.pair(half, None);
-                Choice::unclaimed(self.head_of(bucket), Reason::OtherHalf)
-            }
+            Some(half) => Choice::unclaimed(self.pair(half, None), Reason::OtherHalf),
             None => self.choose(sighting),
         };
         match self.with_room(choice.bucket) {

@@ -84,6 +84,18 @@ impl Stock {
         self.places.get(place).map_or(&[], Vec::as_slice)
     }
 
+    /// Finds a piece in the bucket that it was sent to, or in a box.
+    pub fn place_of(&self, piece: usize) -> Option<Place> {
+        let sent_to = Place::Bucket(self.pieces[piece].sent_to);
+        let boxes = self.places.keys().filter(|place| matches!(place, Place::Shelf(_)));
+        // A bucket's latest pieces are the likeliest to be asked for.
+        [&sent_to]
+            .into_iter()
+            .chain(boxes)
+            .find(|place| self.at(place).iter().rev().any(|&held| held == piece))
+            .cloned()
+    }
+
     pub fn pieces_in<'a>(&'a self, places: &'a [Place]) -> impl Iterator<Item = &'a Piece> {
         places.iter().flat_map(|place| self.at(place)).map(|&piece| &self.pieces[piece])
     }
