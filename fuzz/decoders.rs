@@ -90,7 +90,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         4 => drop(section(&String::from_utf8_lossy(input)).map(|section| section.rig())),
         5 => drop((Prices::read_listing(&CATALOG, in_file(input)), PartPrices::read(&CATALOG, FILE.path()))),
         6 => drop(Catalog::open(in_file(
-            &[b"setsort catalogue\n\x01", &CRC.checksum(input).to_le_bytes()[..], input].concat(),
+            &[b"setsort catalogue\n", &[1 + detail % 2][..], &CRC.checksum(input).to_le_bytes()[..], input].concat(),
         ))),
         7 => firmware(input),
         11 => drop(mjpeg::next_frame(&mut &input[..]).map(|_| camera::decode(input).map(|photo| Optics::default().look(&photo)))),

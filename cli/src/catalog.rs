@@ -204,21 +204,17 @@ fn info(Knowledge { catalog, prices, economics, .. }: &Knowledge) -> String {
     let estimated = sought.iter().filter(|&&set| prices.of(set).is_estimate).count();
     let years = || catalog.sets().iter().map(|set| set.year);
     let with_versions = sought.iter().filter(|&&set| catalog.versions(set).len() > 1).count();
-    let upgrade = "It was imported by setsort 0.1.0. Fetch or import it again to get later versions of sets, minifigures and exact moulds.";
-    let mut lines = vec![
+    let lines = [
         format!("{}, from {} to {}.", summary(catalog), years().min().unwrap_or(0), years().max().unwrap_or(0)),
         format!("{} have {} pieces or more and are looked for.", count(sought.len(), "set"), economics.smallest_set),
         format!("Of those, {identical} have the same contents as another, and {with_versions} have several versions."),
         format!("{} have a price, and {estimated} an estimate.", sought.len() - estimated),
         coverage(catalog),
     ];
-    if catalog.needs_new_import() {
-        lines.push(upgrade.to_owned());
-    }
     lines.join("\n")
 }
 
-fn show(Knowledge { catalog, prices, .. }: &Knowledge, id: SetId) -> String {
+fn show(Knowledge { catalog, prices, popularity, .. }: &Knowledge, id: SetId) -> String {
     let (set, price) = (catalog.set(id), prices.of(id));
     let total =
         |quantity: fn(&setsort_catalog::Line) -> u16| set.lines.iter().map(|l| u32::from(quantity(l))).sum::<u32>();
@@ -232,6 +228,8 @@ fn show(Knowledge { catalog, prices, .. }: &Knowledge, id: SetId) -> String {
             total(|l| l.spares)
         ),
     ];
+    let owners = popularity.as_ref().and_then(|popularity| popularity.owners(catalog.first_version(id)));
+    lines.extend(owners.map(|owners| format!("It has {}.", count(owners as u32, "owner"))));
     for &(figure, copies) in &set.figures {
         let figure = catalog.figure(figure);
         let pieces = count(figure.parts.iter().map(|(_, pieces)| u32::from(*pieces)).sum::<u32>(), "piece");

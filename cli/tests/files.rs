@@ -165,6 +165,12 @@ fn prices_are_read_as_brickset_and_spreadsheets_write_them() {
             "{file}"
         );
     }
+    home.write("owners.csv", "Number,OwnCount\n7140-1,\"9,000\"\n");
+    for file in ["@brickset.csv", "owners.csv"] {
+        assert!(stdout(&home.run(&format!("catalog show 7140 --popularity {file}"))).contains("9000 owners"), "{file}");
+    }
+    home.write("new-only.csv", "Number,BrickLinkSoldPriceNew\n7140-1,200\n");
+    assert!(failure(&home.run("catalog show 7140 --prices new-only.csv")).contains("bricklink_sold_price_used"));
     let show = |set| stdout(&home.run(&format!("catalog show {set} --prices @number-variant.csv")));
     assert!(show("6848-1").contains("(estimated)") && show("6848-2").contains("\nPrice: 30.00\n"));
     for command in ["catalog show 7140", "identify @studio.csv"] {
@@ -194,11 +200,11 @@ fn what_the_first_release_stored_opens_whole() {
             .replace(">5<", ">7<")
             .replace("970c00</ITEMID><COLOR>7</COLOR><QTY>1", "x9</ITEMID><COLOR>11</COLOR><QTY>2"),
     );
-    assert!(stdout(&home.run("catalog info")).contains("imported by setsort 0.1.0"));
+    assert!(stderr(&home.run("catalog info")).contains("imported by setsort 0.1.0"));
     assert_eq!(first_set(&home.identify("added.xml")), json!(["3-1", 1, 0, true]));
 
     stdout(&home.run("catalog import @tiny/bl"));
-    assert!(stdout(&home.run("catalog info")).contains("imported by setsort 0.1.0"));
+    assert!(stderr(&home.run("catalog info")).contains("imported by setsort 0.1.0"));
 
     // The downloads that it kept apply to the next import.
     stdout(&home.run("catalog import @tiny"));

@@ -136,10 +136,6 @@ impl CatalogBuilder {
         self.sub_parts.push((assembly, part));
     }
 
-    pub fn set_size(&mut self, part: PartId, size: [f32; 3]) {
-        self.contents.parts[part.index()].size = Some(size);
-    }
-
     pub fn add_code(&mut self, code: u32, element: Element) {
         self.contents.codes.push((code, element));
     }

@@ -114,6 +114,13 @@ pub(crate) fn other_moulds(number: &str) -> impl Iterator<Item = String> {
     others.chain(letters.map(move |letter| format!("{digits}{letter}{rest}"))).filter(move |_| !digits.is_empty())
 }
 
+/// Whether two numbers are equal but for their mould letters.
+pub(crate) fn is_same_design(a: &str, b: &str) -> bool {
+    let (a, b) = (a.to_ascii_lowercase(), b.to_ascii_lowercase());
+    let is_mould_of = |bare: &str| bare == b || other_moulds(bare).any(|other| other == b);
+    is_mould_of(&a) || other_moulds(&a).any(|bare| bare.len() < a.len() && is_mould_of(&bare))
+}
+
 pub(crate) fn normalized<T>(mut weights: Vec<(T, f32)>) -> Shares<T> {
     let total: f32 = weights.iter().map(|(_, weight)| weight).sum();
     for (_, weight) in &mut weights {

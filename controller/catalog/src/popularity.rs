@@ -14,7 +14,12 @@ const UNCOUNTED: f32 = 0.4;
 
 /// For each set, how much more often it turns up than the average set of its year.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
-pub struct Popularity(Vec<f32>);
+#[serde(transparent)]
+pub struct Popularity {
+    factors: Vec<f32>,
+    #[serde(skip)]
+    owners: BTreeMap<SetId, f32>,
+}
 
 impl Popularity {
     /// Years are not compared, since far more people have recorded their recent sets.
@@ -30,7 +35,8 @@ impl Popularity {
             }
             None => 1.0,
         };
-        Self(catalog.set_ids().map(|set| EVEN_SHARE + (1.0 - EVEN_SHARE) * relative(set)).collect())
+        let factors = catalog.set_ids().map(|set| EVEN_SHARE + (1.0 - EVEN_SHARE) * relative(set)).collect();
+        Self { factors, owners: owners.clone() }
     }
 
     /// Reads a table with the columns `set_num` and `owners`.
@@ -39,6 +45,11 @@ impl Popularity {
     }
 
     pub fn of(&self, set: SetId) -> f32 {
-        self.0[set.index()]
+        self.factors[set.index()]
+    }
+
+    /// The count that the table gives for a set's first version.
+    pub fn owners(&self, set: SetId) -> Option<f32> {
+        self.owners.get(&set).copied()
     }
 }

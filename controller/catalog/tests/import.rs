@@ -38,6 +38,18 @@ fn every_version_of_an_inventory_counts_and_shares_its_sets_price() {
 }
 
 #[test]
+fn a_version_that_lists_only_its_figures_is_left_out() {
+    let folder = rewritten(|table, text| match table {
+        "inventories" => text + "7,3,10-1\n",
+        "inventory_minifigs" => text + "7,fig-1,2\n",
+        _ => text,
+    });
+    let catalog = rebrickable::import(folder.path()).unwrap().catalog;
+    let versions = catalog.versions(catalog.find_set("10-1").unwrap());
+    assert_eq!(Vec::from_iter(versions.map(|set| catalog.set(set).version)), [1, 2]);
+}
+
+#[test]
 fn a_set_keeps_its_figures_its_own_moulds_and_their_codes() {
     let catalog = catalog();
     let (crane, element) = (catalog.find_set("10-1").unwrap(), |part, color| catalog.element_of(part, color).unwrap());

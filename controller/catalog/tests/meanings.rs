@@ -10,9 +10,11 @@ use setsort_catalog::{
 use setsort_proto::IdSpace;
 
 /// A part, its name, the colour in which a set has it, and its element code there. Colour 99 is in no set.
-const PARTS: [(&str, &str, i32, u32); 20] = [
+const PARTS: [(&str, &str, i32, u32); 24] = [
     ("40a", "Plate 1 x 1 with Thin Clip", 0, 0),
     ("40b", "Plate 1 x 1 with Thick Clip", 0, 0),
+    ("42a", "Jumper without Groove", 0, 0),
+    ("42b", "Jumper with Groove", 0, 421),
     ("41a", "Slope 45° 2 x 2", 0, 0),
     ("41", "Slope 45° 2 x 2 of Unknown Type", 99, 0),
     ("50", "Cone without Groove", 7, 501),
@@ -25,6 +27,8 @@ const PARTS: [(&str, &str, i32, u32); 20] = [
     ("65", "Tyre 43.2 x 22", 99, 0),
     ("70pr1", "Head", 1, 701),
     ("80", "Duplo Chair 2 x 2 x 3", 351, 801),
+    ("83", "Duplo Table", 352, 831),
+    ("84", "Duplo Bed", 352, 0),
     ("81", "Technic Axle 12", 0, 811),
     ("82", "Rock", 0, 821),
     ("970c03", "Hips and Black Legs", 0, 901),
@@ -34,7 +38,7 @@ const PARTS: [(&str, &str, i32, u32); 20] = [
 ];
 const CODES: &str = "50\tLight Gray\t501\n50b\tBlack\t511\n70PB9\tBlue\t701\n80\tDark Pink\t801\n80\tDark Pink\t802\n\
     80\tDark Pink\t803\n81\tBlack\t811\nbigrock\tBlack\t821\n970c00\tBlack\t901\n970c11\tBlue\t902\n970c00\tBlue\t903\n\
-    970c09\tOrange\t904\n";
+    970c09\tOrange\t904\n42a\tBlack\t421\n42b\tBlack\t421\n50\tBlack\t511\n83\tDark Pink\t831\n84\tBlack\t841\n";
 const COLORS: &str = "4\tOrange\n7\tBlue\n9\tLight Gray\n11\tBlack\n47\tDark Pink\n94\tMedium Dark Pink\n";
 const MEASURES: &str = "bigrock\toldrock, 8200\t12.5\t4 x 10 x 6\n81\t\t?\t? x ? x ?\n70PB9\t\t0.5\t\n";
 
@@ -44,7 +48,8 @@ fn catalog() -> Catalog {
     let parts = rows(&|&(part, name, _, code)| (code != 902).then(|| format!("{part},{name},1\n")));
     let lines = rows(&|&(part, _, color, _)| (color != 99).then(|| format!("1,{part},{color},1,f\n")));
     let codes = rows(&|&(part, _, color, code)| (code > 0).then(|| format!("{code},{part},{color},d{part}\n")));
-    let colors = "0,Black,0,f\n1,Blue,0,f\n7,Light Gray,0,f\n25,Orange,0,f\n351,Medium Dark Pink,0,f\n";
+    let colors =
+        "0,Black,0,f\n1,Blue,0,f\n7,Light Gray,0,f\n25,Orange,0,f\n351,Medium Dark Pink,0,f\n352,Rare Pink,0,f\n";
     let files = [
         ("colors.csv", format!("id,name,rgb,is_trans\n{colors}")),
         ("part_categories.csv", "id,name\n1,Any\n".to_owned()),
@@ -106,6 +111,7 @@ fn bricklinks_ids_map_by_part_and_colour_together() {
         (("970c09", 4), ("970x106", 7)),
         (("70PB9", 7), ("70pr1", 1)),
         (("80", 47), ("80", 351)),
+        (("84", 47), ("84", 352)),
         (("50", 9), ("50", 7)),
         (("50b", 11), ("51", 0)),
     ];
@@ -117,6 +123,15 @@ fn bricklinks_ids_map_by_part_and_colour_together() {
     assert_eq!(back("970x106", 0), None, "the colour is that of the hips there, and of the legs here");
     assert_eq!(back("82", 351), Some(("bigrock", 47)), "the codes overrule the equal name");
     assert_eq!(catalog.color_named(IdSpace::BrickLink, "dark pink"), Some(ColorKey::BrickLink(47)));
+}
+
+#[test]
+fn a_code_that_bricklink_gives_to_several_moulds_changes_no_number() {
+    let catalog = catalog();
+    for (theirs, ours) in [("42a", "42a"), ("42b", "42b"), ("50b", "51")] {
+        assert_eq!(meant(&catalog, IdSpace::BrickLink, theirs, 11)[0], format!("{ours} 0"));
+        assert_eq!(catalog.bricklink().ids_of(catalog.element_of(ours, 0).unwrap()), Some((theirs, 11)));
+    }
 }
 
 #[test]

@@ -149,6 +149,12 @@ impl CatalogArgs {
         let smallest = economics.smallest_set;
         let any_sought = catalog.sets().iter().any(|set| set.size() >= smallest.max(1));
         ensure!(any_sought, "no set in the catalogue has {smallest} pieces; lower controller.economics.smallest_set");
+        if catalog.needs_new_import() {
+            tracing::warn!(
+                "the catalogue was imported by setsort 0.1.0; fetch or import it again to get later versions of sets, \
+                 exact moulds, and BrickLink's ids by part and colour"
+            );
+        }
         let prices = Prices::new(&catalog, amounts(&catalog, &self.prices, Prices::read_listing)?);
         let part_prices = self.part_prices.as_ref().map(|file| PartPrices::read(&catalog, file)).transpose()?;
         let popularity = self.popularity(&catalog)?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Catalog, ColorId, ColorKey, Element, PartId, Shares,
     catalog::plain_name,
-    meaning::{normalized, other_moulds},
+    meaning::{is_same_design, normalized, other_moulds},
 };
 
 /// A colour that only BrickLink has gets its number there, plus this.
@@ -17,6 +17,8 @@ pub(super) const FOREIGN_COLORS_FROM: i32 = 100_000;
 const GENERAL_SHARE: f32 = 0.15;
 /// Beside a meaning that an element code shows, this is the weight of one that only follows from its part and colour.
 const UNCODED_WEIGHT: f32 = 0.1;
+/// The same for the mould with the very number, where the code shows a sibling.
+const EARLIER_MOULD_WEIGHT: f32 = 2.0;
 /// BrickLink has renumbered these, and none of its downloads but `parts.txt` says so.
 const RENUMBERED: [(&str, &str); 2] = [("30241", "60475"), ("30241b", "60475")];
 
@@ -125,11 +127,11 @@ impl<'a> Lookup<'a> {
         };
         let pairs = positions.iter().filter_map(|&number| Some((number, color?)));
         let mut meant: Vec<_> = pairs.flat_map(|pair| meanings(&ids.elements, pair)).collect();
+        let is_equal = |element: Element| compare_numbers(&catalog.part(element.part).number, number.trim()).is_eq();
         let is_general = |element: Element| {
             let links = positions.iter().flat_map(|&number| meanings(&ids.parts, number));
             let family = links.filter(|&(part, _)| catalog.part(part).mould == catalog.part(element.part).mould);
-            let is_equal = compare_numbers(&catalog.part(element.part).number, number.trim()).is_eq();
-            positions.is_empty() || is_equal || family.map(|(_, share)| share).sum::<f32>() >= GENERAL_SHARE
+            positions.is_empty() || is_equal(element) || family.map(|(_, share)| share).sum::<f32>() >= GENERAL_SHARE
         };
         let is_in_sets = |element: Element| catalog.id_of(element).is_some();
         let is_uncoded = |element: Element| find(&ids.of_element, &element).is_none();
@@ -139,7 +141,16 @@ impl<'a> Lookup<'a> {
                 true => !has_codes || (is_in_sets(element) && (is_uncoded(element) || !is_settled)),
                 false => !has_codes && is_in_sets(element) && is_uncoded(element),
             };
-            if is_possible && meant.iter().all(|known| known.0 != element) {
+            if !is_possible || meant.iter().any(|known| known.0 == element) {
+                continue;
+            }
+            // A code outlives its mould, so Rebrickable may give it to the next one.
+            if has_codes
+                && is_equal(element)
+                && meant.iter().any(|known| is_same_design(&catalog.part(known.0.part).number, number))
+            {
+                meant.push((element, EARLIER_MOULD_WEIGHT));
+            } else if !has_codes || meant.iter().all(|known| catalog.merged(known.0) != catalog.merged(element)) {
                 meant.push((element, UNCODED_WEIGHT * share));
             }
         }
@@ -153,8 +164,10 @@ impl<'a> Lookup<'a> {
         let apart = |Element { part, color }| {
             let pair = find(&ids.of_part, &part).zip(find(&ids.of_color, &color))?;
             // The codes may show that this pair is something else.
-            let mut known = meanings(&ids.elements, pair).map(|(known, _)| catalog.merged(known)).peekable();
-            let is_right = known.peek().is_none() || known.any(|known| known.part == catalog.part(part).mould);
+            let mut known = meanings(&ids.elements, pair).map(|(known, _)| catalog.part(known.part)).peekable();
+            let own = catalog.part(part);
+            let is_right = known.peek().is_none()
+                || known.any(|known| known.mould == own.mould || is_same_design(&known.number, &own.number));
             is_right.then_some(pair)
         };
         let merged = catalog.merged(element);

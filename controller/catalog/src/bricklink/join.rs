@@ -19,6 +19,8 @@ const STATED: f32 = 1e6;
 const EQUAL_NAME: f32 = 2.5;
 const EQUAL_NUMBER: f32 = 0.1;
 const CODE_AND_EQUAL_NUMBER: f32 = 3.0;
+/// And for less if either site has the other's number for another part.
+const CODE_OF_OTHER_NUMBER: f32 = 0.25;
 
 /// One element code, as each site lists it. BrickLink's number is still its text.
 type Code<'a> = (&'a str, i32, Element);
@@ -66,7 +68,10 @@ fn join_colors(ids: &mut Ids, catalog: &Catalog, downloads: &Downloads, codes: &
         meanings.add(theirs, ours, votes);
         written.add(ours, theirs, votes);
     }
-    (ids.colors, ids.of_color) = (meanings.shares(LEAST_COLOR_SHARE), written.winners());
+    ids.of_color = written.winners();
+    // One of BrickLink's colours may cover a common and a rare one of the catalogue's, and must be read as either.
+    meanings.drop_weak(LEAST_COLOR_SHARE, |theirs, ours| ids.of_color.contains(&(ours, theirs)));
+    ids.colors = meanings.shares();
 }
 
 fn join_parts(ids: &mut Ids, catalog: &Catalog, downloads: &Downloads, codes: &[Code]) {
@@ -84,20 +89,25 @@ fn join_parts(ids: &mut Ids, catalog: &Catalog, downloads: &Downloads, codes: &[
     let at = |number: &str| position(number).expect("every linked number is listed");
     ids.numbers = numbers.values().map(|&number| number.to_owned()).collect();
 
+    let code_votes = |number: &str, part: PartId| match catalog.find_mould(number) {
+        Some(same) if same == part => CODE_AND_EQUAL_NUMBER,
+        None if !equal.contains_key(&part) => 1.0,
+        _ => CODE_OF_OTHER_NUMBER,
+    };
     let (mut elements, mut of_element) = (Votes::<TheirElement, Element>::new(), Votes::new());
     let mut coded = BTreeSet::new();
     for &(number, color, element) in codes {
-        let votes = code_votes(catalog, number, element.part);
+        let votes = code_votes(number, element.part);
         elements.add((at(number), color), element, votes);
         of_element.add(element, (at(number), color), votes);
         coded.insert((at(number), color, element));
     }
-    let same_colors = BTreeSet::from_iter(ids.colors.iter().map(|link| (link.1, link.0)).chain(ids.of_color.clone()));
+    let same_colors = BTreeSet::from_iter(ids.colors.iter().map(|link| (link.1, link.0)));
     let (mut parts, mut of_part) = (Votes::new(), Votes::new());
     for (number, color, element) in coded {
         // Where the sites name an element after different colours, its number says nothing about other colours.
         if same_colors.contains(&(element.color, color)) {
-            let votes = code_votes(catalog, &ids.numbers[number as usize], element.part);
+            let votes = code_votes(&ids.numbers[number as usize], element.part);
             parts.add(number, element.part, votes);
             of_part.add(element.part, number, votes);
         }
@@ -108,15 +118,11 @@ fn join_parts(ids: &mut Ids, catalog: &Catalog, downloads: &Downloads, codes: &[
     }
     for (part, number) in stated {
         parts.add(at(number), part, STATED);
-        of_part.add(part, at(number), STATED * code_votes(catalog, number, part));
+        of_part.add(part, at(number), STATED * code_votes(number, part));
     }
 
-    (ids.elements, ids.of_element) = (elements.shares(0.0), of_element.winners());
-    (ids.parts, ids.of_part) = (parts.shares(0.0), of_part.winners());
+    (ids.elements, ids.of_element) = (elements.shares(), of_element.winners());
+    (ids.parts, ids.of_part) = (parts.shares(), of_part.winners());
     let alternates = downloads.alternates.iter().filter(|(alternate, _)| position(alternate).is_none());
     ids.alternates = alternates.filter_map(|(alternate, today)| Some((alternate.clone(), position(today)?))).collect();
-}
-
-fn code_votes(catalog: &Catalog, number: &str, part: PartId) -> f32 {
-    if catalog.part(part).number.eq_ignore_ascii_case(number) { CODE_AND_EQUAL_NUMBER } else { 1.0 }
 }

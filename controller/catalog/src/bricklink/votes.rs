@@ -13,15 +13,20 @@ impl<A: Ord + Copy, B: Ord + Copy> Votes<A, B> {
         *self.0.entry(from).or_default().entry(to).or_default() += votes;
     }
 
-    /// Each link with its share of its id's votes, in order. One with less than `least` times the votes of its id's
-    /// strongest is left out.
-    pub fn shares(&self, least: f32) -> Vec<(A, B, f32)> {
+    /// Drops the links that have less than `least` times the votes of their id's strongest, unless `is_kept` says so.
+    pub fn drop_weak(&mut self, least: f32, is_kept: impl Fn(A, B) -> bool) {
+        for (&from, votes) in &mut self.0 {
+            let least = least * votes.values().copied().fold(0.0, f32::max);
+            votes.retain(|&to, votes| *votes >= least || is_kept(from, to));
+        }
+    }
+
+    /// Each link with its share of its id's votes, in order.
+    pub fn shares(&self) -> Vec<(A, B, f32)> {
         let mut shares = Vec::new();
         for (&from, votes) in &self.0 {
-            let least = least * votes.values().copied().fold(0.0, f32::max);
-            let kept = votes.iter().filter(|(_, votes)| **votes >= least);
-            let total: f32 = kept.clone().map(|(_, votes)| votes).sum();
-            shares.extend(kept.map(|(&to, votes)| (from, to, votes / total)));
+            let total: f32 = votes.values().sum();
+            shares.extend(votes.iter().map(|(&to, votes)| (from, to, votes / total)));
         }
         shares
     }

@@ -100,8 +100,10 @@ fn read_sets(
             ..Set::default()
         };
         let mut versions = inventories.take(&set.number);
-        // An inventory that has only been begun would hide the others.
-        versions.retain(|version| version.bundle || pieces(version) > 0);
+        // An inventory that has only been begun, perhaps with its figures, would pass for the whole set.
+        let has_parts = |version: &Inventory| version.entries.iter().any(|entry| entry.role == Role::Needed);
+        let any_has_parts = versions.iter().any(has_parts);
+        versions.retain(|version| version.bundle || has_parts(version) || (!any_has_parts && pieces(version) > 0));
         if versions.is_empty() {
             versions.push(Inventory::default());
         }

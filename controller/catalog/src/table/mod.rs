@@ -188,8 +188,7 @@ fn find_header<'a, const N: usize>(
             .map(u8::to_ascii_lowercase)
             .collect()
     };
-    let mut least_missing: Vec<&str> =
-        columns.iter().filter(|names| !names.contains(&OPTIONAL)).map(|names| names[0]).collect();
+    let mut least_missing = Vec::from_iter(columns.iter().filter(|names| !names.contains(&OPTIONAL)));
     for line in 1..=MAX_LINES_ABOVE_HEADER {
         let mut text = Vec::new();
         input.read_until(b'\n', &mut text).map_err(|error| error.to_string())?;
@@ -203,7 +202,7 @@ fn find_header<'a, const N: usize>(
                 names.iter().filter(|&&name| name != OPTIONAL).find_map(|&name| Some((name, position(name)?)))
             };
             let is_missing = |names: &&Column<'a>| !names.contains(&OPTIONAL) && find(names).is_none();
-            let missing: Vec<_> = columns.iter().filter(is_missing).map(|names| names[0]).collect();
+            let missing: Vec<_> = columns.iter().filter(is_missing).collect();
             if missing.is_empty() {
                 return Ok(Header { separator, found: columns.map(find), width: headings.len(), line });
             }
@@ -212,7 +211,15 @@ fn find_header<'a, const N: usize>(
             }
         }
     }
-    Err(format!("no header row names {}; is it a CSV table with those columns?", least_missing.join(", ")))
+    Err(match least_missing[..] {
+        [[usual, others @ ..]] if !others.is_empty() => {
+            format!("no header row names {usual}, which may also be headed {}", others.join(", "))
+        }
+        _ => {
+            let names = Vec::from_iter(least_missing.iter().map(|names| names[0]));
+            format!("no header row names {}; is it a CSV table with those columns?", names.join(", "))
+        }
+    })
 }
 
 fn open(path: &Path) -> io::Result<impl Read> {

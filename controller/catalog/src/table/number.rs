@@ -54,7 +54,7 @@ impl Amounts {
                 (true, false) => Ok(point),
                 (false, true) => Ok(comma),
                 // Spreadsheets that write decimal commas do not separate cells by commas.
-                (false, false) if self.comma_separated && !amount.text.contains(',') => Ok(point),
+                (false, false) if self.comma_separated && (self.are_counts || !amount.text.contains(',')) => Ok(point),
                 _ => Err((
                     amount.line,
                     format!("{:?} could be {point} or {comma}; write it with two decimals", amount.text),

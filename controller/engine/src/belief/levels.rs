@@ -24,8 +24,6 @@ const KIND_PRIOR_SETS: f32 = 1.5;
 const LEVEL_PRIOR_SETS: f32 = 2.0;
 /// A set that has shown this many pieces has probably been noticed.
 pub(super) const NOTICED_AT: f32 = 3.5;
-/// Of the scraps that have, only this share have a piece that gives them away.
-const SCRAPS_NOTICED: f32 = 0.5;
 
 /// The completeness a share `within` of the way through a level.
 pub(crate) fn completeness(level: usize, within: f32) -> f32 {
@@ -45,8 +43,7 @@ pub(super) fn rates(knowledge: &Knowledge, tub_size: f32, seen_share: f32, found
     let mut rates = USUAL.map(|usual| usual * USUAL_SHARE_IN_SETS * tub_size / usual_pieces);
     let noticed: ByLevel = std::array::from_fn(|level| {
         let shown = seen_share * completeness(level, 0.5);
-        let noticed: f32 = classes.iter().map(|class| class.share * (1.0 - unnoticed(shown * class.size))).sum();
-        if KINDS[2].contains(&level) { SCRAPS_NOTICED * noticed } else { noticed }
+        classes.iter().map(|class| class.share * (1.0 - unnoticed(shown * class.size))).sum()
     });
     for kind in KINDS {
         let expected: f32 = kind.clone().map(|level| rates[level] * noticed[level]).sum();

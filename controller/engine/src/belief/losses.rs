@@ -17,8 +17,8 @@ const USUAL: ByClass<ByRate<f32>> = [
     [0.75, 0.1, 0.05, 0.1],
     [0.75, 0.1, 0.05, 0.1],
 ];
-/// How many sets it takes to move a tub's shares halfway from the usual ones.
-const PRIOR_SETS: f32 = 3.0;
+/// How many sets it takes to move a tub's shares halfway from the usual ones. One owner's sets fare much alike.
+const PRIOR_SETS: f32 = 1.0;
 const LEARNING_ROUNDS: usize = 5;
 
 /// How well each rate explains one set's lines of each class, relative to the best.

@@ -48,15 +48,13 @@ pub(super) struct Pieces {
     pub of: f32,
 }
 
-/// How much of a set the tub holds, given that it holds any.
+/// How much of a set the tub holds, given that it holds any. The levels are shares of the lines that it has not lost.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Completeness {
     pub levels: ByLevel,
     /// The probability that it is enough for the set to count as present, and how much it is if so.
     pub enough: f32,
     pub if_enough: f32,
-    /// The share of the set that is in lines that it has not lost. The levels are shares of that.
-    pub kept: f32,
 }
 
 impl ShownPrior {
@@ -128,12 +126,7 @@ impl ShownPrior {
             sums.levels.iter_mut().zip(point.sets_by_level).for_each(|(sum, sets)| *sum += likelihood * sets);
         }
         let if_enough = sums.if_enough / sums.enough.max(1e-30);
-        Completeness {
-            levels: sums.levels.map(|sum| sum / mass),
-            enough: sums.enough / mass,
-            if_enough,
-            kept: (pieces.of / size).min(1.0),
-        }
+        Completeness { levels: sums.levels.map(|sum| sum / mass), enough: sums.enough / mass, if_enough }
     }
 
     /// The points that matter, each with its likelihood relative to the peak's.

@@ -1,6 +1,6 @@
 //! Shares a pile's pieces out among the sets found in it.
 
-use setsort_catalog::{Element, Line, SetId};
+use setsort_catalog::{Element, SetId};
 
 use super::{Finding, Pile, remainder::Remainder};
 use crate::Knowledge;
@@ -76,7 +76,7 @@ fn appraise<'a>(knowledge: &Knowledge, finding: &'a Finding, left: &mut Remainde
             best = version;
         }
     }
-    let (set, short, completeness): (_, Vec<(Line, u16)>, _) = best;
+    let (set, short, completeness) = best;
     let missing = short.iter().flat_map(|(line, pieces)| catalog.as_listed(set, line, *pieces)).collect();
     let worth = knowledge.price(set) * knowledge.economics.share(completeness);
     Holding { finding, set, copy: 1, has_claimed: false, completeness, worth, missing }

@@ -5,6 +5,9 @@ use setsort_catalog::{ElementId, Line, Set};
 
 use super::Pile;
 
+/// The lines of a set that cannot be filled, each with how many pieces it lacks.
+pub(super) type Shortfall = Vec<(Line, u16)>;
+
 pub(super) struct Remainder {
     /// How many pieces each lot still has.
     lots: Vec<u32>,
@@ -26,13 +29,13 @@ impl Remainder {
         remainder
     }
 
-    /// Takes what there is of a set. Returns the lines that it cannot fill, each with how many pieces it lacks.
-    pub fn take(&mut self, set: &Set) -> Vec<(Line, u16)> {
+    /// Takes what there is of a set.
+    pub fn take(&mut self, set: &Set) -> Shortfall {
         self.fill(set).0
     }
 
     /// The same, but it takes nothing.
-    pub fn lacks(&mut self, set: &Set) -> Vec<(Line, u16)> {
+    pub fn lacks(&mut self, set: &Set) -> Shortfall {
         let (missing, taken) = self.fill(set);
         for (lot, pieces) in taken {
             self.lots[lot] += pieces;
@@ -41,7 +44,7 @@ impl Remainder {
     }
 
     /// Each line first takes from its surest lot, so that an ambiguous one is left for a line that has no other.
-    fn fill(&mut self, set: &Set) -> (Vec<(Line, u16)>, Vec<(usize, u32)>) {
+    fn fill(&mut self, set: &Set) -> (Shortfall, Vec<(usize, u32)>) {
         let (mut missing, mut taken) = (Vec::from_iter(set.lines.iter().map(|line| (*line, line.needs))), Vec::new());
         for most_lots in [1, usize::MAX] {
             for (line, lacks) in &mut missing {

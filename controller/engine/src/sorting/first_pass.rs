@@ -145,15 +145,9 @@ impl Sorter {
         let collected: usize = places.iter().map(|place| self.stock.at(place).len()).sum();
         let passed_by = ((lead.pieces() - collected as f32) / size).max(0.0);
         let no_bucket_in_sight = places.is_empty() && !self.has_free_bucket();
-        let progress = belief.progress();
         let handicap = match self.is_last_pass() {
-            true => Handicap { gone: passed_by + 1.0 - belief.read_rate(), fed_again: 0.0, replaceable, progress },
-            false => Handicap {
-                gone: 0.0,
-                fed_again: if no_bucket_in_sight { 1.0 } else { passed_by },
-                replaceable,
-                progress,
-            },
+            true => Handicap { gone: passed_by + 1.0 - belief.read_rate(), fed_again: 0.0, replaceable },
+            false => Handicap { gone: 0.0, fed_again: if no_bucket_in_sight { 1.0 } else { passed_by }, replaceable },
         };
         let likely = suspect
             .alternatives

@@ -23,8 +23,6 @@ pub(super) struct Handicap {
     pub fed_again: f32,
     /// The share of a set's missing pieces that the rest of the tub is likely to make good.
     pub replaceable: f32,
-    /// The share of the tub that has gone by.
-    pub progress: f32,
 }
 
 pub(super) fn replaceable(knowledge: &Knowledge, belief: &Belief, alternative: &Alternative) -> f32 {
@@ -40,10 +38,8 @@ pub(super) fn prospect(knowledge: &Knowledge, alternative: &Alternative, handica
     let (economics, set) = (&knowledge.economics, alternative.set);
     let (price, size) = (knowledge.price(set), knowledge.size(set));
     let mut prospect = Prospect { set, chance: 0.0, gain: 0.0, piece_value: 0.0 };
-    // Most sets have lost no line, and a few many. Charging each the average from the start would give up good ones.
-    let kept = 1.0 - (1.0 - alternative.completeness.kept) * handicap.progress;
     for (level, share) in alternative.completeness.levels.iter().enumerate().take(PRESENT) {
-        let missing = (1.0 - kept * completeness(level, 0.5) + handicap.gone).min(1.0);
+        let missing = (1.0 - completeness(level, 0.5) + handicap.gone).min(1.0);
         let reached = 1.0 - missing * (1.0 - handicap.replaceable);
         let machine_time = economics.cost_per_feed * handicap.fed_again * size;
         let gain = economics.gain(price, size, reached * size, reached * size, 0.0) - machine_time;
