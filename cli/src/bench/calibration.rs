@@ -12,6 +12,8 @@ const SETS: [usize; 2] = [15, 50];
 /// The shares of the first pass at which the engine is asked.
 const STOPS: [f32; 5] = [0.02, 0.05, 0.15, 0.4, 1.0];
 
+type RecipeOfSets = fn(usize) -> Recipe;
+
 #[derive(Debug, Serialize)]
 pub struct Row {
     tubs: &'static str,
@@ -23,7 +25,7 @@ pub struct Row {
 }
 
 pub(super) fn run(bench: &Bench) -> Result<Report<Row>> {
-    let worlds: [(_, fn(usize) -> Recipe, CameraOfSeed); 2] =
+    let worlds: [(_, RecipeOfSets, CameraOfSeed); 2] =
         [("household", Recipe::household, |_| Faults::USUAL), ("rough", Recipe::rough, Faults::rough)];
     let mut rows = Vec::new();
     for (tubs, recipe, faults) in worlds {
