@@ -10,7 +10,9 @@ use setsort_catalog::{
 use setsort_proto::IdSpace;
 
 /// A part, its name, the colour in which a set has it, and its element code there. Colour 99 is in no set.
-const PARTS: [(&str, &str, i32, u32); 24] = [
+type Row = (&'static str, &'static str, i32, u32);
+
+const PARTS: [Row; 24] = [
     ("40a", "Plate 1 x 1 with Thin Clip", 0, 0),
     ("40b", "Plate 1 x 1 with Thick Clip", 0, 0),
     ("42a", "Jumper without Groove", 0, 0),
@@ -43,8 +45,7 @@ const COLORS: &str = "4\tOrange\n7\tBlue\n9\tLight Gray\n11\tBlack\n47\tDark Pin
 const MEASURES: &str = "bigrock\toldrock, 8200\t12.5\t4 x 10 x 6\n81\t\t?\t? x ? x ?\n70PB9\t\t0.5\t\n";
 
 fn catalog() -> Catalog {
-    let rows =
-        |row: &dyn Fn(&(&str, &str, i32, u32)) -> Option<String>| String::from_iter(PARTS.iter().filter_map(row));
+    let rows = |row: &dyn Fn(&Row) -> Option<String>| String::from_iter(PARTS.iter().filter_map(row));
     let parts = rows(&|&(part, name, _, code)| (code != 902).then(|| format!("{part},{name},1\n")));
     let lines = rows(&|&(part, _, color, _)| (color != 99).then(|| format!("1,{part},{color},1,f\n")));
     let codes = rows(&|&(part, _, color, code)| (code > 0).then(|| format!("{code},{part},{color},d{part}\n")));
@@ -128,7 +129,7 @@ fn bricklinks_ids_map_by_part_and_colour_together() {
 #[test]
 fn a_code_that_bricklink_gives_to_several_moulds_changes_no_number() {
     let catalog = catalog();
-    for (theirs, ours) in [("42a", "42a"), ("42b", "42b"), ("50b", "51")] {
+    for (theirs, ours) in [("42a", "42a"), ("42b", "42b"), ("50", "50"), ("50b", "51")] {
         assert_eq!(meant(&catalog, IdSpace::BrickLink, theirs, 11)[0], format!("{ours} 0"));
         assert_eq!(catalog.bricklink().ids_of(catalog.element_of(ours, 0).unwrap()), Some((theirs, 11)));
     }

@@ -145,12 +145,12 @@ impl<'a> Lookup<'a> {
                 continue;
             }
             // A code outlives its mould, so Rebrickable may give it to the next one.
-            if has_codes
-                && is_equal(element)
-                && meant.iter().any(|known| is_same_design(&catalog.part(known.0.part).number, number))
-            {
+            let has_variant = has_codes && meant.iter().any(|known| catalog.merged(known.0) == catalog.merged(element));
+            let has_sibling =
+                has_codes && meant.iter().any(|known| is_same_design(&catalog.part(known.0.part).number, number));
+            if is_equal(element) && (has_variant || has_sibling) {
                 meant.push((element, EARLIER_MOULD_WEIGHT));
-            } else if !has_codes || meant.iter().all(|known| catalog.merged(known.0) != catalog.merged(element)) {
+            } else if !has_variant {
                 meant.push((element, UNCODED_WEIGHT * share));
             }
         }
