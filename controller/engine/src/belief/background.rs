@@ -37,9 +37,9 @@ pub(super) struct Background {
     year_weights: Vec<f32>,
 }
 
-/// A rare piece makes suspects of its few sets at once, so fewer pieces of the two rarest bands stay unexplained.
+/// A piece that only one set has makes a suspect of that set at once, so fewer such pieces stay unexplained.
 fn usual_level(band: usize) -> f32 {
-    ((band + 1) as f32 / 3.0).min(1.0)
+    if band == 0 { 0.5 } else { 1.0 }
 }
 
 impl Background {
