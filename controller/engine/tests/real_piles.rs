@@ -314,7 +314,7 @@ fn a_sheet_has_the_sets_own_mould_and_a_bucket_the_one_that_was_read() {
 #[test]
 fn what_the_rig_shows_of_rough_tubs_comes_true() {
     let claims = |seed| workshop(Recipe::rough(20), Faults::rough(seed), seed).claims(&[0.1, 0.4, 1.0]).unwrap();
-    let claims: Vec<_> = (1..=8).flat_map(claims).collect();
+    let claims: Vec<_> = (1..=30).flat_map(claims).collect();
     for (from, to, least_there) in [(0.5, 0.97, 0.6), (0.97, 1.01, 0.95)] {
         let band = Vec::from_iter(claims.iter().filter(|claim| (from..to).contains(&claim.0)));
         let there = band.iter().filter(|claim| claim.1).count() as f32 / band.len() as f32;
