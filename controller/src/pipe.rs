@@ -55,7 +55,7 @@ enum Response {
 
 /// Serves until the input ends.
 pub fn serve(knowledge: Arc<Knowledge>, mut input: impl BufRead, mut output: impl Write) -> io::Result<()> {
-    let mut pipe = Pipe { knowledge, tub: None };
+    let mut pipe = Pipe { knowledge, tub: None, settled: None };
     while let Some(line) = lines::read(&mut input)? {
         let response =
             pipe.answer(&line).unwrap_or_else(|error| Response::Other(json!({ "error": format!("{error:#}") })));
@@ -73,6 +73,8 @@ pub fn serve(knowledge: Arc<Knowledge>, mut input: impl BufRead, mut output: imp
 struct Pipe {
     knowledge: Arc<Knowledge>,
     tub: Option<Tub>,
+    /// Questions are answered from this copy, so that they change no decision. It lasts until the tub changes.
+    settled: Option<Tub>,
 }
 
 impl Pipe {
@@ -88,7 +90,7 @@ impl Pipe {
                 };
                 let mut tub = Tub::new(self.knowledge.clone(), Layout { capacity, ..Layout::plain(buckets) }, &tub)?;
                 self.tub.take().into_iter().for_each(|earlier| tub.inherit(earlier));
-                self.tub = Some(tub);
+                (self.tub, self.settled) = (Some(tub), None);
                 json!({})
             }
             Request::Piece(guesses) => {
@@ -99,11 +101,10 @@ impl Pipe {
                 return Ok(Response::Routed { bucket, warning, make_room, enough: tub.pass_is_spent() });
             }
             Request::Sets { top } => {
-                let tub = self.tub()?;
-                tub.settle();
+                let tub = self.settled()?;
                 json!({ "sets": to_json(&tub.likely_sets(top.unwrap_or(DEFAULT_TOP))), "pieces": tub.size(), "habits": tub.habits() })
             }
-            Request::Explain { set: Some(set), piece: None } => to_json(&self.tub()?.explain_set(&set)?),
+            Request::Explain { set: Some(set), piece: None } => to_json(&self.settled()?.explain_set(&set)?),
             Request::Explain { set: None, piece } => {
                 let tub = self.tub()?;
                 let reason = piece.or(tub.feeds().checked_sub(1)).and_then(|piece| tub.explain_piece(piece));
@@ -118,7 +119,16 @@ impl Pipe {
         self.tub.as_mut().context("there is no tub; send `start` first")
     }
 
+    fn settled(&mut self) -> Result<&Tub> {
+        let copy = match self.settled.take() {
+            Some(copy) => copy,
+            None => self.tub()?.settled(),
+        };
+        Ok(self.settled.insert(copy))
+    }
+
     fn open_tub(&mut self) -> Result<&mut Tub> {
+        self.settled = None;
         Some(self.tub()?).filter(|tub| !tub.is_finished()).context("the tub is finished; send `start` for the next")
     }
 }

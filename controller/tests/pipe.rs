@@ -112,3 +112,21 @@ fn hints_capacity_and_explanations_go_through_the_pipe() {
     assert!(reason["reason"].as_str().unwrap().starts_with(&number), "{reason}");
     assert!(evidence["speaks_for"][0]["factor"].as_f64().unwrap() > 10.0, "{evidence}");
 }
+
+#[test]
+fn a_question_changes_no_later_reply() {
+    let knowledge = knowledge();
+    let tub = setsort_sim::TrueTub::fill(&knowledge.catalog, setsort_sim::Recipe::household(5), None, 1).unwrap();
+    let mut workshop = setsort_sim::Workshop::new(knowledge.clone(), tub, setsort_sim::Faults::USUAL, 1);
+    let piece = |(_, reading): (_, setsort_proto::Reading)| {
+        json!({"op": "piece", "parts": reading.parts, "colors": reading.colors}).to_string()
+    };
+    let pieces = Vec::from_iter(std::iter::from_fn(|| workshop.feed()).map(piece));
+    let plain = [&[START.to_owned()], &pieces[..], &[r#"{"op":"end_pass"}"#.to_owned()]].concat();
+    let questions = [r#"{"op":"sets"}"#, r#"{"op":"explain","set":"M1003-1"}"#].map(String::from);
+    let curious = Vec::from_iter(plain.chunks(40).flat_map(|requests| [requests, &questions].concat()));
+
+    let replies = converse(&knowledge, &curious);
+    let to_others = curious.iter().zip(replies).filter(|(request, _)| !questions.contains(request));
+    assert_eq!(Vec::from_iter(to_others.map(|(_, reply)| reply)), converse(&knowledge, &plain));
+}

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use setsort_catalog::{Element, SetId};
 use setsort_proto::{
-    Bucket, Chore, Layout, LikelySet, NewTub, Orders, PieceReason, Place, Purpose, Reading, SetEvidence, Travel,
+    Bucket, Chore, Layout, LikelySet, NewTub, Orders, Pack, PieceReason, Place, Purpose, Reading, SetEvidence, Travel,
     Verdict,
 };
 
@@ -55,14 +55,14 @@ pub struct Decision {
     pub unknown: Option<Unknown>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Stage {
     FirstPass,
     LaterPass { hopper: Hopper, is_spent: bool },
     Finished,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Tub {
     knowledge: Arc<Knowledge>,
     habits: Habits,
@@ -84,15 +84,7 @@ impl Tub {
     /// With what earlier tubs have taught.
     pub fn after(lessons: &Lessons, knowledge: Arc<Knowledge>, layout: Layout, tub: &NewTub) -> Result<Self, BadTub> {
         layout.check()?;
-        if tub.pieces > Some(MAX_PIECES) {
-            return Err(BadTub::Pieces);
-        } else if tub.max_passes == Some(0) {
-            return Err(BadTub::Passes);
-        } else if tub.name.chars().count() > MOST_IN_NAME || tub.name.contains(char::is_control) {
-            return Err(BadTub::Name);
-        } else if tub.cost.is_some_and(|cost| !(0.0..f32::INFINITY).contains(&cost)) {
-            return Err(BadTub::Cost);
-        }
+        Self::check(tub)?;
         let leads = Leads::new(&knowledge, &tub.hints, lessons.boosts(&knowledge))?;
         let mut belief = Belief::new(knowledge.clone(), tub.pieces, leads);
         let mut sorter = Sorter::new(knowledge.clone(), layout, tub.max_passes.unwrap_or(DEFAULT_MAX_PASSES) as usize);
@@ -109,6 +101,29 @@ impl Tub {
             leftovers: Vec::new(),
             unusable: BTreeMap::new(),
         })
+    }
+
+    /// All but its hints, which take a catalogue.
+    pub fn check(tub: &NewTub) -> Result<(), BadTub> {
+        if tub.pieces > Some(MAX_PIECES) {
+            Err(BadTub::Pieces)
+        } else if tub.max_passes == Some(0) {
+            Err(BadTub::Passes)
+        } else if tub.name.chars().count() > MOST_IN_NAME || tub.name.contains(char::is_control) {
+            Err(BadTub::Name)
+        } else if tub.cost.is_some_and(|cost| !(0.0..f32::INFINITY).contains(&cost)) {
+            Err(BadTub::Cost)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Replaces the guess at how many pieces it holds.
+    pub fn guess_size(&mut self, pieces: u32) {
+        self.refine();
+        if matches!(self.stage, Stage::FirstPass) {
+            self.belief.guess_size(pieces);
+        }
     }
 
     /// Carries over what was learnt of the camera during the tub before.
@@ -168,6 +183,14 @@ impl Tub {
         if matches!(self.stage, Stage::FirstPass) {
             self.belief.correct(piece, counts_as);
         }
+    }
+
+    /// A pack of these pieces, counted again. `None` if the catalogue no longer has its set.
+    pub fn recount(&self, pack: &Pack, pieces: &[Ticket]) -> Option<Pack> {
+        let catalog = &self.knowledge.catalog;
+        let first = catalog.find_set(&pack.set.set)?;
+        let set = catalog.versions(first).find(|&set| catalog.set(set).title() == pack.set.name).unwrap_or(first);
+        Some(self.sorter.recount(pack, set, pieces))
     }
 
     /// The element that a piece more likely is than not, in the mould that was read.
@@ -365,13 +388,15 @@ impl Tub {
         true
     }
 
-    /// Lets inference run until little changes. Later decisions profit from it.
-    pub fn settle(&mut self) {
-        self.refine();
-        if matches!(self.stage, Stage::FirstPass) && !self.belief.is_settled() {
-            self.belief.settle(SETTLING_ROUNDS);
-            self.sorter.follow(&mut self.belief);
+    /// A copy in which inference has run until little changes, to answer a question from.
+    pub fn settled(&self) -> Self {
+        let mut copy = self.clone();
+        copy.refine();
+        if matches!(copy.stage, Stage::FirstPass) && !copy.belief.is_settled() {
+            copy.belief.settle(SETTLING_ROUNDS);
+            copy.sorter.follow(&mut copy.belief);
         }
+        copy
     }
 
     /// Likeliest first, each set once.

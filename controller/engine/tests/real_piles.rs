@@ -240,7 +240,7 @@ fn a_later_version_is_sorted_as_itself_and_named_once() {
     for part in 0..30 {
         tub.route(&common::sure(part));
     }
-    tub.settle();
+    tub = tub.settled();
     let [likely] = &tub.sets_from(0.1, 10)[..] else { panic!("{:?}", tub.likely_sets(10)) };
     assert!(likely.probability > 0.9 && likely.one_of.is_empty(), "{likely:?}");
 }

@@ -61,13 +61,13 @@ fn near_twins_are_one_of_these_until_a_piece_tells_them_apart() {
     let twins = [[parts(0..60), parts(60..63)].concat(), [parts(0..60), parts(70..73)].concat()];
     let mut tub = start(knowledge_of(&among_others(&twins), &[]), 8, 63, 3);
     feed(&mut tub, &parts(0..20));
-    tub.settle();
+    tub = tub.settled();
     let first = &tub.likely_sets(1)[0];
     assert!(first.one_of == ["0-1", "1-1"] || first.one_of == ["1-1", "0-1"], "{first:?}");
     assert!((first.probability - 0.5).abs() < 0.05 && first.probability_of_any > 0.95, "{first:?}");
 
     feed(&mut tub, &[70, 71]);
-    tub.settle();
+    tub = tub.settled();
     let first = &tub.likely_sets(1)[0];
     assert!(first.set == "1-1" && first.probability > 0.95 && first.one_of.is_empty(), "{first:?}");
 }
@@ -148,7 +148,7 @@ fn popularity_and_hints_tip_the_balance_but_the_pieces_overrule_them() {
         let mut tub = Tub::new(knowledge.into(), Layout::plain(8), &told).unwrap();
         for (pieces, expected) in [(parts(0..10), "1-1"), (parts(10..60), "0-1")] {
             feed(&mut tub, &pieces);
-            tub.settle();
+            tub = tub.settled();
             let first = &tub.likely_sets(1)[0];
             assert!(first.set == expected && first.probability > 0.8, "{first:?}");
         }
@@ -207,7 +207,7 @@ fn what_a_shop_has_found_before_is_likelier_in_its_next_tub() {
         )
         .unwrap();
         (0..8).for_each(|part| drop(tub.route(&sure(part))));
-        tub.settle();
+        tub = tub.settled();
         tub.likely_sets(9).iter().find(|set| set.set == "1-1").unwrap().probability
     };
     let [never_found, often_found, twin_often_found] = [&[][..], &["1-1"; 200], &["0-1"; 200]].map(chance_of_second);

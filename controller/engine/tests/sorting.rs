@@ -177,7 +177,7 @@ fn a_heap_of_scraps_is_not_taken_for_a_huge_tub_of_whole_sets() {
         while let Some((_, reading)) = workshop.feed() {
             tub.route(&reading);
         }
-        tub.settle();
+        tub = tub.settled();
         assert!((8000..11_000).contains(&tub.size()), "{} pieces", tub.size());
     }
 }

@@ -21,7 +21,7 @@ const BAND_PRIOR_PIECES: f32 = 6.0;
 /// Added to every element's frequency, for misreads and for sets that the catalogue lacks.
 const LEAST_FREQUENCY: f32 = 3e-8;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Background {
     /// Turns a year's use of an element into its frequency.
     piece_weights: Vec<f32>,

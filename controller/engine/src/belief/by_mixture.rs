@@ -22,7 +22,7 @@ const LEAST_PIECES: f32 = 1.5;
 /// A mixture gives chance pieces to any set, so one is only as likely as not when it has this many.
 const CONVINCING_PIECES: f32 = 6.0;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct WarmStart {
     shares: Option<Vec<f64>>,
     fitted_at: usize,

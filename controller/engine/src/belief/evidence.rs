@@ -18,7 +18,7 @@ pub(super) const UNLISTED_FREQUENCY: f64 = 5e-5;
 const LEAST_ODDS: f64 = 0.002;
 const NO_TALLY: u32 = u32::MAX;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Evidence {
     pub knowledge: Arc<Knowledge>,
     pub background: Background,
@@ -35,14 +35,14 @@ pub(super) struct Evidence {
     sightings: Vec<Sighting>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Piece {
     sightings: Range<u32>,
     unlisted: f32,
 }
 
 /// One element that one piece may be.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Sighting {
     piece: u32,
     tally: u32,

@@ -27,7 +27,7 @@ pub(super) struct Witness {
     pub size: f32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Extent {
     guess: Option<f32>,
     counted: bool,
@@ -41,6 +41,13 @@ impl Extent {
         let mut extent = Self { guess, counted: false, sizes: [guess.unwrap_or(UNGUESSED_SIZE); QUANTILES] };
         extent.learn(1.0, 1.0, &[]);
         extent
+    }
+
+    /// A count is better than any guess.
+    pub fn guess(&mut self, pieces: u32) {
+        if !self.counted {
+            *self = Self::new(Some(pieces));
+        }
     }
 
     pub fn size(&self) -> f32 {

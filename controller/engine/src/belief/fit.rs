@@ -38,7 +38,7 @@ pub(super) struct Fit {
 }
 
 /// Fits sets against one state of the evidence, working out each element's steps once for all of them.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Fitter {
     steps: Vec<f64>,
     cached: Vec<Cached>,
@@ -57,7 +57,7 @@ struct Cached {
 }
 
 /// One line of the set, or several alike of which nothing has been seen.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct FittedLine {
     class: usize,
     needs: u16,

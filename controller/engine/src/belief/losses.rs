@@ -31,7 +31,7 @@ impl Default for LossEvidence {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Losses {
     shares: ByClass<ByRate<f32>>,
 }

@@ -57,7 +57,7 @@ const MAX_WITNESSES: usize = 24;
 const TEACHES_FROM: f32 = 0.2;
 const CLOSING_ROUNDS: usize = 3;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Belief {
     pub inference: Inference,
     evidence: Evidence,
@@ -132,6 +132,12 @@ impl Belief {
     pub fn update_identity(&self, piece: usize, identity: &mut Identity) {
         identity.elements.clear();
         identity.elements.extend(self.candidates(piece).map(|(element, probability, _)| (element, probability)));
+    }
+
+    /// Starts afresh from this guess at the tub's size.
+    pub fn guess_size(&mut self, pieces: u32) {
+        self.extent.guess(pieces);
+        self.advance();
     }
 
     /// The whole tub has gone by, so its size is known.

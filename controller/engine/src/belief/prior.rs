@@ -14,7 +14,7 @@ const SAMPLES_PER_LEVEL: usize = 3;
 const MOST_INFORMATION: f32 = 60.0;
 
 /// Expected numbers of sets, on a grid of the share shown that is even in its log-odds.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct ShownPrior {
     points: [Point; GRID],
     log_sets: f32,

@@ -27,7 +27,7 @@ const COMPANY_IN_SETTLING: usize = 2;
 /// Settling stops after this much work, which only a very large tub reaches within its rounds.
 const SETTLING_WORK: usize = 400_000_000;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Agenda {
     reviews: VecDeque<SuspectId>,
     proposals: Vec<SetId>,

@@ -22,7 +22,7 @@ const LEAST_RATE_CHANGE: f32 = 0.15;
 
 type Score = [i32; LANES];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Screen {
     scores: Vec<Score>,
     /// The chance that a line of each class is lost, and how many pieces each set is then expected to have.

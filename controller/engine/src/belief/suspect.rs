@@ -23,7 +23,7 @@ pub(crate) struct Alternative {
     pub(super) fit: Fit,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Suspect {
     /// Likeliest first.
     pub alternatives: Vec<Alternative>,
@@ -32,7 +32,7 @@ pub(crate) struct Suspect {
 }
 
 /// When a suspect is next worth a look.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Schedule {
     pub queued: bool,
     /// The number of pieces read at its last review.

@@ -42,7 +42,7 @@ pub(super) struct Scene {
     pub cup_chance: f64,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Tally {
     pub element: ElementId,
     /// The expected number of pieces read that are this element.
@@ -61,7 +61,7 @@ pub(super) struct Tally {
 }
 
 /// The exact record, kept while an element is rare in the tub.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Rare {
     pub claims: Vec<Claim>,
     /// Positions in the belief's sightings.
@@ -71,7 +71,7 @@ pub(super) struct Rare {
 }
 
 /// Sums over the claims, per piece read or its square.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Pooled {
     sure_mean: f64,
     sure_square: f64,

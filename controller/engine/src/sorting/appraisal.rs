@@ -55,14 +55,13 @@ impl Appraisal {
         knowledge.economics.gain(price, size, self.found + more, self.pieces + more, self.strays)
     }
 
-    pub fn progress(&self, knowledge: &Knowledge, from_loose_pieces: bool) -> SetProgress {
-        let (set, price, size) =
-            (knowledge.catalog.set(self.set), knowledge.prices.of(self.set), knowledge.size(self.set));
+    pub fn progress(&self, knowledge: &Knowledge, completeness: f32, from_loose_pieces: bool) -> SetProgress {
+        let (set, price) = (knowledge.catalog.set(self.set), knowledge.prices.of(self.set));
         SetProgress {
             set: set.number.clone(),
             name: set.title(),
             needs: set.size(),
-            completeness: (self.found / size).clamp(0.0, 1.0),
+            completeness,
             price: price.amount,
             price_is_estimate: price.is_estimate,
             gain: self.gain_with(knowledge, 0.0),

@@ -16,7 +16,7 @@ const ESCAPES: f32 = 0.03;
 const STOPS_BELOW: f32 = 0.4;
 
 /// What a pass left unidentified: for each element, the chance that one such piece is that element.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Leftovers(FxHashMap<ElementId, f32>);
 
 impl Leftovers {
@@ -33,7 +33,7 @@ impl Leftovers {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Hopper {
     /// How many of each element were poured in, and how many have come by.
     elements: FxHashMap<ElementId, (f32, f32)>,

@@ -123,7 +123,7 @@ impl Sorter {
         let owners = self.owners();
         let purpose = |place: &Place| match (owners.get(place).map(|id| &self.targets[id]), place) {
             (Some(target), _) => {
-                Purpose::Set(self.appraise(target).progress(&self.knowledge, target.from_loose_pieces))
+                Purpose::Set(self.progress(target.set(), &self.places_of(target), target.from_loose_pieces))
             }
             (None, Place::Bucket(bucket)) => match self.use_of(self.head_of(*bucket)) {
                 Use::Free => Purpose::Free,

@@ -158,8 +158,8 @@ impl Sorter {
     /// Packs a target if that pays.
     fn finish(&mut self, taker: &Taker, orders: &mut Orders) {
         if let Some(target) = self.targets.get(&taker.id).filter(|_| taker.gain_now > 0.0) {
-            let (set, places) =
-                (taker.appraisal.progress(&self.knowledge, target.from_loose_pieces), self.places_of(target));
+            let places = self.places_of(target);
+            let set = self.progress(taker.appraisal.set, &places, target.from_loose_pieces);
             let sheet = self.sheet(taker.appraisal.set, self.stock.pieces_in(&places));
             orders.pack.push(Pack {
                 set,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use setsort_catalog::{Element, ElementId, Half, SetId};
-use setsort_proto::Sheet;
+use setsort_proto::{Pack, Place, SetProgress, Sheet};
 
-use super::{Sorter, routing::LEAST_SURE, stock::Piece};
-use crate::Knowledge;
+use super::{Appraisal, Sorter, routing::LEAST_SURE, stock::Piece};
+use crate::{Knowledge, Ticket};
 
 /// A piece less sure than this is worth a look.
 const NEEDS_NO_CHECK: f32 = 0.9;
@@ -36,6 +36,31 @@ impl Sorter {
     }
 
     pub(super) fn sheet<'a>(&self, set: SetId, pieces: impl Iterator<Item = &'a Piece>) -> Sheet {
+        self.count(set, pieces).finish()
+    }
+
+    /// How far the pieces in these places have brought a set.
+    pub(super) fn progress(&self, set: SetId, places: &[Place], from_loose_pieces: bool) -> SetProgress {
+        self.progress_of(set, &Vec::from_iter(self.stock.pieces_in(places)), from_loose_pieces)
+    }
+
+    pub fn recount(&self, pack: &Pack, set: SetId, pieces: &[Ticket]) -> Pack {
+        let pieces = Vec::from_iter(pieces.iter().map(|ticket| &self.stock.pieces[ticket.0]));
+        Pack {
+            set: self.progress_of(set, &pieces, pack.set.from_loose_pieces),
+            sheet: Sheet { may_hold_unlisted: pack.sheet.may_hold_unlisted, ..self.sheet(set, pieces.into_iter()) },
+            from: pack.from.clone(),
+        }
+    }
+
+    /// Its completeness is the sheet's, so that every screen gives the same figure.
+    fn progress_of(&self, set: SetId, pieces: &[&Piece], from_loose_pieces: bool) -> SetProgress {
+        let (there, needed) = self.count(set, pieces.iter().copied()).there_and_needed();
+        let appraisal = Appraisal::new(&self.knowledge, set, pieces.iter().copied());
+        appraisal.progress(&self.knowledge, there as f32 / needed.max(1) as f32, from_loose_pieces)
+    }
+
+    fn count<'a>(&self, set: SetId, pieces: impl Iterator<Item = &'a Piece>) -> SheetCount<'_> {
         let mut count = SheetCount { knowledge: &self.knowledge, set, found: Found::default() };
         let (halves, mut pieces): (Vec<_>, Vec<_>) = pieces.partition(|piece| piece.as_read.half.is_some());
         let surety = |piece: &Piece| piece.identity.likeliest().map_or(0.0, |(_, probability)| probability);
@@ -45,7 +70,7 @@ impl Sorter {
             count.add_piece(piece);
         }
         count.add_halves(halves.into_iter().filter_map(|piece| piece.as_read.half));
-        count.finish()
+        count
     }
 }
 
@@ -115,9 +140,16 @@ impl SheetCount<'_> {
         }
     }
 
+    /// A piece that is too large for the rig counts as there.
+    fn there_and_needed(&self) -> (u32, u32) {
+        let set = self.knowledge.catalog.set(self.set);
+        let sought = set.lines.iter().filter(|line| self.knowledge.takes(line.element));
+        (set.size() - sought.map(|line| self.room(line.element).0).sum::<u32>(), set.size())
+    }
+
     fn finish(self) -> Sheet {
         let (knowledge, catalog, found) = (self.knowledge, &self.knowledge.catalog, &self.found);
-        let mut sheet = Sheet { unnamed: found.unnamed, ..Sheet::default() };
+        let mut sheet = Sheet { unnamed: found.unnamed, with_figures: self.there_and_needed(), ..Sheet::default() };
         let (mut missing, mut by_hand, mut to_check) = (Vec::new(), Vec::new(), Vec::new());
         for line in &catalog.set(self.set).lines {
             let listed =
@@ -127,9 +159,8 @@ impl SheetCount<'_> {
                 by_hand.extend(listed(std::mem::take(&mut lacks) as u16));
             }
             let outside_figures = needs.saturating_sub(line.in_figures.into());
-            for (counts, needed) in [(&mut sheet.with_figures, needs), (&mut sheet.without_figures, outside_figures)] {
-                *counts = (counts.0 + (needs - lacks).min(needed), counts.1 + needed);
-            }
+            sheet.without_figures.0 += (needs - lacks).min(outside_figures);
+            sheet.without_figures.1 += outside_figures;
             if let Some(&(half, lone)) = found.lone_halves.get(&line.element).filter(|_| lacks > 0) {
                 missing.push((catalog.element_of_half(half.other()), lone));
                 lacks -= lone;
