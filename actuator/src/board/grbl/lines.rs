@@ -47,7 +47,7 @@ impl Line {
             Some(Self::Remark)
         } else if let Some((number, value)) = line.strip_prefix('$').and_then(|setting| setting.split_once('=')) {
             // Ports of Grbl have settings that are text.
-            Some(number.parse().ok().zip(value.parse().ok()).map_or(Self::Remark, |(n, value)| Self::Setting(n, value)))
+            Some(number.parse().ok().zip(finite(value)).map_or(Self::Remark, |(n, value)| Self::Setting(n, value)))
         } else {
             // A board that starts up may send a few stray bytes first.
             let (_, banner) = line.split_once("Grbl")?;
@@ -74,8 +74,12 @@ impl Status {
     }
 }
 
+fn finite(text: &str) -> Option<f32> {
+    text.parse().ok().filter(|value: &f32| value.is_finite())
+}
+
 fn vector(text: &str) -> Option<Vector> {
-    let mut values = text.split(',').map(|value| value.parse().ok().filter(|value: &f32| value.is_finite()));
+    let mut values = text.split(',').map(finite);
     Some([values.next()??, values.next()??, values.next()??])
 }
 
@@ -111,6 +115,9 @@ mod tests {
         assert_eq!(Line::parse("\u{fffd}Grbl 1.1h ['$' for help]"), Some(Line::Banner("1.1h".into())));
         assert_eq!(Line::parse("GrblHAL 1.1f ['$' or '$HELP' for help]"), Some(Line::Banner("1.1f".into())));
         assert_eq!(Line::parse("$110=500.000"), Some(Line::Setting(110, 500.0)));
+        for unusable in ["$130=inf", "$25=NaN", "$130=1e39"] {
+            assert_eq!(Line::parse(unusable), Some(Line::Remark));
+        }
         assert_eq!(Line::parse("okay"), None);
     }
 }
