@@ -120,3 +120,12 @@ fn rules_in_the_settings_collect_a_set_and_what_a_wanted_list_still_lacks() {
     );
     assert_eq!(replies.replace(|c: char| !c.is_ascii_digit(), ""), "312211", "{replies}");
 }
+
+#[test]
+fn an_endless_xml_file_is_refused() {
+    let home = tempfile::tempdir().unwrap();
+    setsort_sim::made_up_catalog(100).catalog.save(&home.path().join("catalog.bin")).unwrap();
+    std::os::unix::fs::symlink("/dev/zero", home.path().join("endless.xml")).unwrap();
+    let output = setsort(home.path()).args(["identify", "endless.xml", "--catalog", "catalog.bin"]).output().unwrap();
+    assert!(failure(&output).contains("larger than 256 MiB"));
+}
