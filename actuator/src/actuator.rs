@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use setsort_proto::{
     ClockPong, Fact, Feed, HaltId, Interlock, Landed, Message, Node, Presence, RigTime, Route, RunId, Seen, Stored,
-    Topic,
-    node::{DEATH_NOTICED_WITHIN, Incoming, Problem},
+    Topic, Trouble, TroubleKind,
+    node::{DEATH_NOTICED_WITHIN, Incoming, Problem, stash::Loss},
 };
 
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     chute::{Chute, Halt},
     flow::{self, Flight, Flights, Flow, Line},
     reporter::Reporter,
-    settings::Rig,
+    settings::{self, Rig},
 };
 
 const HOUSEKEEPING_EVERY: Duration = Duration::from_millis(100);
@@ -32,7 +32,9 @@ pub enum Event {
     Broker(Incoming),
     FromBoard(Vec<u8>),
     PortOpened,
-    PortFailed(String),
+    PortFailed(Trouble),
+    /// The disk has a memory with this halt in it.
+    Remembered(Option<HaltId>),
     /// The time given by [`Actuator::wake_at`] has come.
     Tick,
     /// Stop feeding, see the last pieces off, and leave the motors safe.
@@ -56,8 +58,24 @@ pub struct Memory {
     unconfirmed: Vec<Landed>,
     /// If so, a piece may be on its way that nobody has announced.
     was_feeding: bool,
-    /// If so, such a piece may have fallen.
-    was_clearing: bool,
+    /// The actuator did not end in good order. The disk lags behind, so it may have been doing anything.
+    #[serde(alias = "was_clearing")]
+    was_running: bool,
+}
+
+impl Memory {
+    /// What was lost may have been a stop, so the rig stands still until the operator has looked.
+    pub fn after(self, loss: Option<Loss>, run: RunId) -> Self {
+        let Some(loss) = loss else { return self };
+        let cause = format!("it cannot tell whether it had been stopped, since {loss}");
+        let trouble = Trouble::new(TroubleKind::Disk, cause, Some("check the rig, and that its disk has room"));
+        Self {
+            halt: self.halt.or(Some(Halt::new(HaltId(run.0), trouble))),
+            was_feeding: true,
+            was_running: true,
+            ..self
+        }
+    }
 }
 
 pub struct Actuator {
@@ -74,7 +92,7 @@ pub struct Actuator {
     bridge_ready_at: Option<Duration>,
     cleared: Vec<HaltId>,
     remembered_halt: Option<Halt>,
-    remembered_flags: [bool; 2],
+    saved_halt: Option<HaltId>,
     stop_by: Option<Duration>,
     housekeeping_at: Duration,
     wake_at: Duration,
@@ -104,14 +122,15 @@ impl Actuator {
         Topic::Health(Node::VisionBridge),
     ];
 
-    pub fn new(run: RunId, rig: Rig, Memory { halt, cleared, unconfirmed, was_feeding, was_clearing }: Memory) -> Self {
+    pub fn new(run: RunId, rig: Rig, Memory { halt, cleared, unconfirmed, was_feeding, was_running }: Memory) -> Self {
         let mut flights = Flights::default();
         for landed in &unconfirmed {
             flights.remember(landed.piece);
         }
         let mut reporter = Reporter::new(run, &unconfirmed);
-        if was_clearing {
-            reporter.unannounced(Duration::ZERO, Some(rig.layout.safe), "the actuator died while it cleared the gate");
+        // Any other rig reports such a piece when it first meets the bridge, since it cannot tell that none fell.
+        if was_running && matches!(rig.feed, settings::Feed::Gate(_)) && rig.hardware.board.has_drop_sensor() {
+            reporter.unannounced(Duration::ZERO, Some(rig.layout.safe), "one may have fallen as the actuator died");
         }
         let (chute, flow) = (Chute::new(run, rig.hardware.clone(), halt.clone()), flow::for_rig(&rig, was_feeding));
         Self {
@@ -125,7 +144,7 @@ impl Actuator {
             bridge_ready_at: None,
             cleared,
             remembered_halt: halt,
-            remembered_flags: [was_feeding, was_clearing],
+            saved_halt: None,
             stop_by: None,
             housekeeping_at: Duration::ZERO,
             wake_at: Duration::ZERO,
@@ -144,15 +163,15 @@ impl Actuator {
         self.stop_by.is_some_and(|deadline| is_done || now >= deadline + LAST_WORDS)
     }
 
+    /// What the next run should find if this one dies.
     pub fn memory(&self) -> Memory {
         let (halt, unconfirmed) = (self.line.chute.halt().cloned(), self.line.reporter.outbox.facts());
-        Memory {
-            halt,
-            cleared: self.cleared.clone(),
-            unconfirmed,
-            was_feeding: self.fed_at.is_some(),
-            was_clearing: self.flow.is_clearing_unknown(),
-        }
+        Memory { halt, cleared: self.cleared.clone(), unconfirmed, was_feeding: true, was_running: true }
+    }
+
+    /// What it should find once this one [has stopped](Self::has_stopped).
+    pub fn last_memory(&self) -> Memory {
+        Memory { was_feeding: self.fed_at.is_some(), was_running: self.flow.is_clearing_unknown(), ..self.memory() }
     }
 
     /// `now` is the time since the actuator started, which is rig time.
@@ -172,13 +191,11 @@ impl Actuator {
             }
             Event::FromBoard(bytes) => self.line.chute.board().into_iter().for_each(|board| board.receive(&bytes)),
             Event::PortOpened => self.line.chute.port_opened(),
-            Event::PortFailed(cause) => self.line.chute.port_failed(now, cause),
+            Event::PortFailed(trouble) => self.line.chute.port_failed(now, trouble),
+            Event::Remembered(halt) => self.saved_halt = halt,
             Event::Tick => {}
             Event::Stop => {
-                let layout = &self.line.rig.layout;
-                self.stop_by.get_or_insert(
-                    now + Duration::from_millis((layout.feeder_lag_millis + layout.transit_millis).into()),
-                );
+                self.stop_by.get_or_insert(now + self.line.rig.clears_within());
             }
         }
         if had_bridge
@@ -316,7 +333,7 @@ impl Actuator {
             }
         }
         for fault in self.line.chute.take_new_faults() {
-            if !matches!(fault, Fault::EmergencyStop(_)) {
+            if !matches!(fault, Fault::EmergencyStop(_) | Fault::OperatorStop) {
                 self.line.reporter.monitor.count(Problem::ChuteFault, fault);
             }
             self.flow.interrupted(now, &mut self.line);
@@ -327,11 +344,10 @@ impl Actuator {
         let Line { chute, reporter, .. } = &mut self.line;
         let bytes = chute.board().map(|board| board.take_bytes_to_send()).filter(|bytes| !bytes.is_empty());
         let halt_has_changed = self.remembered_halt.as_ref() != chute.halt();
-        let flags = [self.fed_at.is_some(), self.flow.is_clearing_unknown()];
-        let mut must_remember = halt_has_changed | (std::mem::replace(&mut self.remembered_flags, flags) != flags);
+        let mut must_remember = halt_has_changed;
         if now >= self.housekeeping_at || halt_has_changed {
             (self.housekeeping_at, self.remembered_halt) = (now + HOUSEKEEPING_EVERY, chute.halt().cloned());
-            reporter.monitor.set_fault(chute.trouble());
+            reporter.monitor.set_trouble(chute.trouble(self.saved_halt));
             reporter.monitor.set_halt(chute.halt().map(|halt| halt.id));
             reporter.outgoing.extend(reporter.outbox.due(now).map(Message::Landed).chain(reporter.monitor.news()));
             must_remember |= reporter.outbox.needs_writing(now);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use setsort_proto::{Bucket, HaltId, Pose, RunId, Travel};
+use setsort_proto::{Bucket, HaltId, Pose, RunId, Travel, Trouble, TroubleKind};
 
 use crate::{
     board::{Board, Fault, Job, Remedy},
@@ -18,6 +18,16 @@ const SETBACKS: u8 = 3;
 pub struct Halt {
     pub id: HaltId,
     pub cause: String,
+    #[serde(default)]
+    kind: TroubleKind,
+    #[serde(default)]
+    remedy: Option<String>,
+}
+
+impl Halt {
+    pub(crate) fn new(id: HaltId, Trouble { kind, cause, remedy }: Trouble) -> Self {
+        Self { id, cause, kind, remedy }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,13 +85,15 @@ impl Chute {
         self.halt.as_ref()
     }
 
-    /// What the operator should be told.
-    pub fn trouble(&self) -> Option<String> {
-        let fault = self.fault.as_ref().map(|fault| match fault.remedy() {
-            Remedy::TryAgain => format!("{fault}; homing again"),
-            _ => fault.to_string(),
-        });
-        self.halt.as_ref().map(|halt| format!("{}; when all is clear, run `setsort resume`", halt.cause)).or(fault)
+    /// What the operator should be told. `saved` is the halt that the disk has.
+    pub fn trouble(&self, saved: Option<HaltId>) -> Option<Trouble> {
+        let Some(Halt { id, cause, mut kind, remedy }) = self.halt.clone() else {
+            return self.fault.as_ref().map(Fault::trouble);
+        };
+        if let TroubleKind::OperatorStop { is_saved } = &mut kind {
+            *is_saved = saved == Some(id);
+        }
+        Some(Trouble { kind, cause, remedy })
     }
 
     /// The faults since the last call that broke off work, rather than just an attempt to recover.
@@ -119,8 +131,8 @@ impl Chute {
         self.reconnect();
     }
 
-    pub fn port_failed(&mut self, now: Duration, cause: String) {
-        self.fail(now, Fault::Port(cause));
+    pub fn port_failed(&mut self, now: Duration, trouble: Trouble) {
+        self.fail(now, Fault::Port(trouble));
         (self.board, self.stage) = (None, Stage::PortClosed);
     }
 
@@ -135,7 +147,8 @@ impl Chute {
         };
         if let Some(cause) = cause.filter(|_| self.halt.is_none()) {
             self.halts += 1;
-            self.halt = Some(Halt { id: HaltId(self.run.0.wrapping_add(self.halts)), cause });
+            self.halt =
+                Some(Halt::new(HaltId(self.run.0.wrapping_add(self.halts)), Trouble { cause, ..fault.trouble() }));
         }
         self.new_faults.extend(was_connected.then(|| fault.clone()));
         self.fault = Some(fault);
@@ -147,9 +160,8 @@ impl Chute {
     }
 
     pub fn emergency_stop(&mut self, now: Duration, id: HaltId) {
-        let fault = Fault::EmergencyStop("the operator");
-        if self.halt.replace(Halt { id, cause: fault.to_string() }).is_none() {
-            self.fail(now, fault);
+        if self.halt.replace(Halt::new(id, Fault::OperatorStop.trouble())).is_none() {
+            self.fail(now, Fault::OperatorStop);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use setsort_proto::node::{Settings, Stash, process};
+use setsort_proto::node::{Settings, process, stash::Stash};
 use tokio::time::Instant;
 
 use crate::{
@@ -21,15 +21,15 @@ pub struct Console {
     board: Board,
     clock: process::Clock,
     /// Keeps the actuator from starting meanwhile.
-    _stash: Stash<Memory>,
+    _stash: Stash,
 }
 
 impl Console {
     pub async fn open(settings: &Settings, section: &Section) -> Result<Self> {
         let ((path, baud), hardware) = (section.port()?, section.hardware()?);
-        let (stash, memory) = node::open_memory(settings)
+        let (stash, memory, loss) = Stash::open::<Memory>(node::memory_path(settings)?)
             .context("the chute cannot be moved by hand while the actuator runs, or another such command")?;
-        if let Some(halt) = memory.halt {
+        if let Some(halt) = memory.after(loss, process::new_run_id()).halt {
             bail!("the rig is stopped ({}); start the actuator and run `setsort resume` first", halt.cause);
         }
         let port = Port::open(path, baud).map_err(|error| anyhow!(port::describe(path, &error)))?;
@@ -71,7 +71,7 @@ impl Console {
     async fn work_until(&mut self, is_done: fn(&Board) -> bool, deadline: Duration) -> Result<()> {
         let failed = |error| anyhow!(port::describe(&self.path, &error));
         loop {
-            self.board.poll(self.clock.now())?;
+            self.board.poll(self.clock.now()).map_err(|fault| anyhow!(fault.trouble()))?;
             self.port.write(&self.board.take_bytes_to_send()).await.map_err(failed)?;
             if is_done(&self.board) || self.clock.now() >= deadline {
                 return Ok(());

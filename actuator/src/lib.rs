@@ -15,4 +15,4 @@ pub use actuator::{Actuator, Event, Memory, Output};
 pub use chute::Halt;
 pub use console::Console;
 pub use flow::Rest;
-pub use node::{Args, run};
+pub use node::{Args, memory_path, run};

@@ -6,12 +6,16 @@ use anyhow::Result;
 use setsort_proto::{
     Node,
     node::{
-        Settings, Stash, Watchdog, Who,
+        Settings, Watchdog, Who,
         process::{self, NodeArgs},
         recording::{Destination, Pen, Recorder},
+        stash::Stash,
     },
 };
-use tokio::time::{self, Instant};
+use tokio::{
+    sync::mpsc,
+    time::{self, Instant},
+};
 
 use crate::{
     Actuator, Event, Memory, Output,
@@ -33,18 +37,20 @@ pub struct Args {
     record: Option<PathBuf>,
 }
 
-pub(crate) fn open_memory(settings: &Settings) -> Result<(Stash<Memory>, Memory)> {
-    Stash::open(settings.rig_dir()?.join("actuator.json"))
+pub fn memory_path(settings: &Settings) -> Result<PathBuf> {
+    Ok(settings.rig_dir()?.join("actuator.json"))
 }
 
 pub fn run(args: Args) -> Result<()> {
     let settings = args.node.start()?;
     let section = Section::load(&settings)?;
     let ((path, baud), rig) = (section.port()?, section.rig()?);
-    let (stash, memory) = open_memory(&settings)?;
+    let (stash, memory, loss) = Stash::open::<Memory>(memory_path(&settings)?)?;
+    let run = process::new_run_id();
+    let memory = memory.after(loss, run);
 
     process::block_on(async {
-        let (clock, run) = (process::Clock::start(), process::new_run_id());
+        let clock = process::Clock::start();
         let mut port = Reopening { path, baud, port: None, reopen_at: Instant::now(), failure: None };
         let pen = Pen::new(Some(Node::Actuator), &settings.rig);
         let mut recorder = args.record.clone().map(|file| Recorder::start(Destination::File(file))).transpose()?;
@@ -54,6 +60,8 @@ pub fn run(args: Args) -> Result<()> {
         let (mut actuator, mut outcome) = (Actuator::new(run, rig, memory), Ok(()));
         let mut session = settings.connect(Who::Node(Node::Actuator), run, &Actuator::TOPICS)?;
         let (mut stop, mut is_stopping) = (std::pin::pin!(args.node.stop_requested()?), false);
+        let (report, mut saved) = mpsc::unbounded_channel();
+        let stash = stash.write_behind(actuator.memory(), move |memory| drop(report.send(memory.halt)));
         let mut watchdog = Watchdog::start();
         while !actuator.has_stopped(clock.now()) {
             watchdog.feed();
@@ -69,6 +77,7 @@ pub fn run(args: Args) -> Result<()> {
                     outcome = Err(refusal);
                     Event::Stop
                 }, Event::Broker),
+                Some(halt) = saved.recv() => Event::Remembered(halt.map(|halt| halt.id)),
                 () = clock.sleep_until(actuator.wake_at()) => Event::Tick,
             };
             let now = clock.now();
@@ -85,8 +94,7 @@ pub fn run(args: Args) -> Result<()> {
             }
         }
         session.close().await;
-        stash.close(actuator.memory());
-        outcome.and(recorder.map_or(Ok(()), Recorder::finish))
+        outcome.and(stash.close(actuator.last_memory())).and(recorder.map_or(Ok(()), Recorder::finish))
     })
 }
 

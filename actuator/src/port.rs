@@ -3,7 +3,10 @@
 use std::{
     fs::File,
     io,
-    os::{fd::AsRawFd, unix::fs::OpenOptionsExt},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{FileTypeExt, OpenOptionsExt},
+    },
     path::Path,
     time::Duration,
 };
@@ -12,6 +15,7 @@ use nix::{
     errno::Errno,
     fcntl::{FlockArg, OFlag},
 };
+use setsort_proto::{Trouble, TroubleKind};
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
     net::unix::pipe,
@@ -72,12 +76,13 @@ impl Port {
     }
 }
 
-pub fn describe(path: &str, error: &io::Error) -> String {
+pub fn describe(path: &str, error: &io::Error) -> Trouble {
+    let is_device = Path::new(path).metadata().is_ok_and(|about| about.file_type().is_char_device());
     let advice = match error.kind() {
-        io::ErrorKind::PermissionDenied => "; add this user to the group that owns it, usually dialout",
-        io::ErrorKind::NotFound => "; is the board plugged in? `setsort chute ports` lists the ports",
-        _ if error.to_string().contains("typewriter") => "; that is no serial port",
-        _ => "",
+        io::ErrorKind::PermissionDenied => "add this user to the group that owns it, usually dialout",
+        io::ErrorKind::NotFound => "is the board plugged in? `setsort chute ports` lists the ports",
+        _ if is_device || !Path::new(path).exists() => "check the board's cable, and `port` in [actuator]",
+        _ => "that is no serial port, and `setsort chute ports` lists those that are",
     };
-    format!("cannot use the serial port {path}: {error}{advice}")
+    Trouble::new(TroubleKind::Chute, format!("cannot use the serial port {path}: {error}"), Some(advice))
 }

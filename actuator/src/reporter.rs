@@ -36,9 +36,15 @@ impl Reporter {
         self.landed(now, piece, Landing::InDoubt(near));
     }
 
+    pub fn not_sensed(&mut self, now: Duration, piece: PieceId, bucket: Bucket) {
+        self.monitor.count(Problem::DropNotSensed, format_args!("the drop sensor saw nothing of piece {piece}"));
+        self.in_doubt(now, piece, Some(bucket), "it was not seen to fall");
+    }
+
     pub fn unannounced(&mut self, now: Duration, near: Option<Bucket>, cause: &str) {
         let piece = self.next_own_id;
         self.next_own_id.serial += 1;
-        self.in_doubt(now, piece, near, cause);
+        self.monitor.count(Problem::UnseenPiece, format_args!("a piece may be uncounted: {cause}"));
+        self.landed(now, piece, Landing::InDoubt(near));
     }
 }

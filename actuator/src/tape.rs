@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use setsort_proto::{
-    Message, RunId,
+    Message, RunId, Trouble, TroubleKind,
     node::{
         Settings,
         recording::{Direction, Pen, Record, local},
@@ -47,7 +47,7 @@ pub fn of_event(pen: &Pen, now: Duration, event: &Event) -> Record {
         Event::FromBoard(bytes) => (local::SERIAL, &bytes[..]),
         Event::PortOpened => (local::PORT, &[][..]),
         Event::PortFailed(_) => (local::PORT, &b"lost"[..]),
-        Event::Tick => (local::TICK, &[][..]),
+        Event::Tick | Event::Remembered(_) => (local::TICK, &[][..]),
         Event::Stop => (local::STOP, &[][..]),
     };
     pen.local(now, Direction::In, topic, payload)
@@ -58,7 +58,9 @@ pub fn to_event(record: &Record) -> Event {
     match (&record.channel.topic[..], &record.payload[..]) {
         (local::SERIAL, bytes) => Event::FromBoard(bytes.to_vec()),
         (local::PORT, []) => Event::PortOpened,
-        (local::PORT, cause) => Event::PortFailed(String::from_utf8_lossy(cause).into_owned()),
+        (local::PORT, cause) => {
+            Event::PortFailed(Trouble::new(TroubleKind::Chute, String::from_utf8_lossy(cause), None))
+        }
         (local::STOP, _) => Event::Stop,
         _ => record.incoming().map_or(Event::Tick, Event::Broker),
     }

@@ -99,7 +99,7 @@ fn a_chute_that_keeps_stalling_waits_for_the_operator() {
         let mut bench = Bench::running(blueprint);
         await_long_move(&mut bench);
         bench.machine().stalls = 1000;
-        bench.await_fault("setsort resume");
+        bench.until("it waits for the operator", |bench| bench.health.halt.is_some());
         bench.wait(60.0);
         assert!(bench.rig.machine.stalls >= 997 && !bench.rig.machine.motor_powered && !bench.rig.machine.feeder_on);
         bench.machine().stalls = 0;
@@ -137,7 +137,11 @@ fn a_reset_or_a_lost_cable_at_any_moment_is_named_and_recovered_from() {
         }),
         ("unplugged", |bench| {
             bench.rig.reset_board();
-            bench.step(Event::PortFailed("unplugged".into()));
+            bench.step(Event::PortFailed(setsort_proto::Trouble::new(
+                setsort_proto::TroubleKind::Chute,
+                "unplugged",
+                None,
+            )));
             bench.wait(3.0);
             bench.step(Event::PortOpened);
         }),

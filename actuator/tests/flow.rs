@@ -79,7 +79,12 @@ fn repeated_messages_act_once_and_a_landing_is_repeated_until_it_is_stored() {
     bench.route(seen, 8);
     bench.wait(0.5);
     assert!(std::mem::take(&mut bench.reports) > 0);
-    bench.hear(Message::Stored(Stored { piece: seen.piece, fact: Fact::Landed }));
+    // An actuator that has died also reports a piece that may have fallen meanwhile.
+    let unconfirmed = Vec::from_iter(bench.landings.keys().copied());
+    assert_eq!(unconfirmed.len(), 2);
+    for piece in unconfirmed {
+        bench.hear(Message::Stored(Stored { piece, fact: Fact::Landed }));
+    }
     bench.wait(20.0);
     assert_eq!((bench.reports, bench.reported()), (0, vec![Landing::Sensed(Bucket(7))]));
 }

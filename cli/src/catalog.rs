@@ -10,7 +10,7 @@ use setsort_catalog::{
 };
 use setsort_controller::settings::{CatalogArgs, bricklink_keys};
 use setsort_engine::Knowledge;
-use setsort_proto::node::{RigArgs, Secret, Settings, process};
+use setsort_proto::node::{RigArgs, Secret, Settings, log};
 
 use crate::text::{self, count, list, money};
 
@@ -99,7 +99,7 @@ impl Command {
 impl Source {
     fn load(&self) -> Result<Knowledge> {
         let settings = self.rig.load()?;
-        process::start_logging(&settings.log)?;
+        log::start(&settings.log)?;
         self.catalog.load(&settings)
     }
 }

@@ -16,6 +16,7 @@ mod sample;
 mod selling;
 mod settings_file;
 mod status;
+mod stop;
 mod text;
 mod tub;
 mod up;
@@ -33,7 +34,7 @@ use setsort_controller::{
     ledger,
     settings::{self, CatalogArgs},
 };
-use setsort_proto::node::{RigArgs, interlock, process};
+use setsort_proto::node::{RigArgs, log};
 
 /// Sorts bulk LEGO into sets: works out which sets a tub holds while its pieces go by,
 /// and sends each piece to the bucket where it is worth most.
@@ -143,16 +144,11 @@ impl Cli {
             Command::Tail(args) => recording::tail::run(&args),
             Command::Replay(args) => recording::replay::run(&args),
             Command::Broker { port } => broker::run(port),
-            Command::Stop(rig) => {
-                let settings = rig.load()?;
-                process::block_on(interlock::stop(&settings.broker, &settings.rig))?;
-                Ok(text::print("Stopped. When all is clear, run `setsort resume`.")?)
+            Command::Stop(rig) => stop::stop(&rig),
+            Command::Resume(rig) => stop::resume(&rig),
+            Command::Page(rig) => {
+                Ok(writeln!(io::stdout(), "{}", page::describe(&rig.load()?, page::SETTING_FOR_PHONES)?)?)
             }
-            Command::Resume(rig) => {
-                let settings = rig.load()?;
-                Ok(text::print(process::block_on(interlock::resume(&settings.broker, &settings.rig, None))?)?)
-            }
-            Command::Page(rig) => page::show(&rig.load()?, page::SETTING_FOR_PHONES),
             Command::Sheet(args) => selling::sheet(&args),
             Command::Export(args) => selling::export(&args),
             Command::History(args) => selling::history(&args),
@@ -160,7 +156,7 @@ impl Cli {
             Command::Vision(command) => command.run(),
             Command::Pipe { rig, catalog } => {
                 let settings = rig.load()?;
-                process::start_logging(&settings.log)?;
+                log::start(&settings.log)?;
                 let knowledge = Arc::new(catalog.load(&settings)?);
                 Ok(setsort_controller::pipe::serve(knowledge, io::stdin().lock(), io::stdout().lock())?)
             }

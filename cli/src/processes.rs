@@ -2,13 +2,14 @@
 
 use std::{
     collections::BTreeMap,
-    io::PipeReader,
+    io::{PipeReader, PipeWriter},
+    os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
@@ -24,7 +25,8 @@ use tokio::{
     time,
 };
 
-const STOP_WITHIN: Duration = Duration::from_secs(5);
+/// Beyond the time for the last pieces. A node waits that long for its disk.
+const STOP_WITHIN: Duration = Duration::from_secs(40);
 
 /// Its standard input is a pipe from this process, so that it stops even if this one is killed.
 pub struct BrokerProcess {
@@ -51,6 +53,8 @@ pub struct Nodes {
     pub catalog: CatalogArgs,
     /// For a bridge that reads its standard input.
     pub camera: Option<PipeReader>,
+    /// In place of this process's standard error.
+    pub log: Option<PipeWriter>,
     /// The user's overrides could point a demo at a real rig.
     pub ignores_overrides: bool,
     /// The password reaches them through their environment, not through a file.
@@ -67,6 +71,7 @@ impl Nodes {
             catalog,
             broker,
             camera: None,
+            log: None,
             ignores_overrides: false,
             actuator_recordings: None,
             children: BTreeMap::new(),
@@ -81,6 +86,9 @@ impl Nodes {
             (Node::Controller, _) => command.args(self.catalog.to_arguments()),
             _ => &mut command,
         };
+        if let Some(log) = &self.log {
+            command.stderr(log.try_clone()?);
+        }
         let is_override =
             |name: &std::ffi::OsString| name.to_ascii_uppercase().as_encoded_bytes().starts_with(b"SETSORT_");
         for name in std::env::vars_os().map(|(name, _)| name).filter(|name| self.ignores_overrides && is_override(name))
@@ -131,17 +139,24 @@ impl Nodes {
     }
 
     /// The actuator goes first, so that the feeder stops while the others can still account for the last piece.
-    pub async fn stop(&mut self) {
-        for mut child in
-            [Node::Actuator, Node::VisionBridge, Node::Controller].iter().filter_map(|node| self.children.remove(node))
-        {
+    /// It needs `clears_within` for that piece. This fails if a node does not end in good order.
+    pub async fn stop(&mut self, clears_within: Duration) -> Result<()> {
+        let mut outcome = Ok(());
+        for node in [Node::Actuator, Node::VisionBridge, Node::Controller] {
+            let Some(mut child) = self.children.remove(&node) else { continue };
             if let Some(id) = child.id() {
                 kill(Pid::from_raw(id as i32), Signal::SIGTERM).ok();
             }
-            if time::timeout(STOP_WITHIN, child.wait()).await.is_err() {
-                child.kill().await.ok();
-            }
+            let trouble = match time::timeout(clears_within + STOP_WITHIN, child.wait()).await {
+                // One that had only just started does not listen for the signal yet.
+                Ok(Ok(status)) if status.success() || status.signal() == Some(Signal::SIGTERM as i32) => continue,
+                Ok(_) => anyhow!("the {node} did not end in good order; its message is above"),
+                Err(_) => anyhow!("the {node} did not stop, and was killed; look for pieces on their way"),
+            };
+            child.kill().await.ok();
+            outcome = outcome.and(Err(trouble));
         }
+        outcome
     }
 }
 

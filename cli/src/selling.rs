@@ -159,7 +159,7 @@ pub fn sheet(args: &SheetArgs) -> Result<()> {
         )
     };
     Ok(text::print(if args.html {
-        selling::sheets_html(&name, &sheets, None)?
+        selling::sheets_html(&name, &sheets)?
     } else {
         Vec::from_iter(sheets.iter().map(in_words)).join("\n\n")
     })?)

@@ -26,9 +26,9 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<()> {
     let settings = args.rig.load()?;
     process::block_on(async {
-        let mut operator = Operator::connect_as(Who::Observer, &settings.broker, &settings.rig).await?;
-        operator.listen(2 * HEARTBEAT).await?;
-        let tub = match operator.nodes()[&Node::Controller].online {
+        let operator = Operator::connect_as(Who::Observer, &settings.broker, &settings.rig).await?;
+        operator.listen(2 * HEARTBEAT).await;
+        let tub = match operator.node(Node::Controller).online {
             true => tokio::time::timeout(TUB_WITHIN, operator.act(Act::Status)).await.ok().and_then(Result::ok),
             false => None,
         };
@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> Result<()> {
             "Rig \"{}\" on {}\n\n{}{tub}",
             settings.rig,
             settings.broker.address,
-            view::nodes(operator.nodes())
+            view::nodes(&operator.nodes())
         ))?)
     })
 }

@@ -6,12 +6,17 @@ use anyhow::{Result, bail, ensure};
 use setsort_controller::settings::CatalogArgs;
 use setsort_proto::{
     Node,
-    node::{Operator, RigArgs, Settings, Who, membership::HEARTBEAT, process},
+    node::{
+        Operator, RigArgs, Settings, Who,
+        log::{self, STDOUT},
+        membership::HEARTBEAT,
+        process,
+    },
 };
 use setsort_vision_bridge::settings::Source;
 use tokio::{net::TcpStream, time::sleep};
 
-use crate::{broker::EmbeddedBroker, page, processes::Nodes, text};
+use crate::{broker::EmbeddedBroker, page, processes::Nodes};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 
@@ -36,14 +41,14 @@ pub fn run(args: Args) -> Result<()> {
     );
     // Before anything starts, so that a mistake is said once.
     let actuator = setsort_actuator::settings::Section::load(&settings)?;
-    actuator.port().and(actuator.rig())?;
+    let clears_within = actuator.port().and(actuator.rig())?.clears_within();
     let source = setsort_vision_bridge::settings::Section::load(&settings)?.source;
-    process::start_logging("off")?;
-    process::block_on(async {
+    log::start("off")?;
+    let outcome = process::block_on(async {
         let (interrupted, _broker) = (process::stop_signal()?, own_broker(&settings).await?);
-        let mut operator = Operator::connect_as(Who::Observer, &settings.broker, &settings.rig).await?;
-        operator.listen(HEARTBEAT + HEARTBEAT / 2).await?;
-        if let Some((node, _)) = operator.nodes().iter().find(|(_, state)| state.online) {
+        let operator = Operator::connect_as(Who::Observer, &settings.broker, &settings.rig).await?;
+        operator.listen(HEARTBEAT + HEARTBEAT / 2).await;
+        if let Some((node, _)) = operator.nodes().into_iter().find(|(_, state)| state.online) {
             bail!("rig \"{}\" already has a running {node}; stop that first", settings.rig);
         }
         let mut nodes = Nodes::new(settings.file().to_owned(), args.catalog, settings.broker.clone());
@@ -54,47 +59,50 @@ pub fn run(args: Args) -> Result<()> {
             nodes.camera = Some(lines);
         }
         let outcome = tokio::select! {
-            outcome = supervise(&mut nodes, &mut operator, &settings) => outcome,
+            outcome = supervise(&mut nodes, &operator, &settings) => outcome,
             () = interrupted => Ok(()),
         };
-        nodes.stop().await;
-        outcome
-    })
+        STDOUT.print("Stopping: the last pieces are seen off, and the chute parks.");
+        outcome.and(nodes.stop(clears_within).await)
+    });
+    STDOUT.drain();
+    outcome
 }
 
 async fn own_broker(settings: &Settings) -> Result<Option<EmbeddedBroker>> {
     let address = &settings.broker.address;
     let is_here = ["127.0.0.1", "localhost"].contains(&&address.host[..]) && !address.uses_tls;
     if !is_here || TcpStream::connect(("127.0.0.1", address.port)).await.is_ok() {
-        text::print(format!("Using the broker at {address}."))?;
+        STDOUT.print(format_args!("Using the broker at {address}."));
         return Ok(None);
     }
-    text::print(format!("Starting a broker at {address}."))?;
-    EmbeddedBroker::start(address.port).await.map(Some)
+    STDOUT.print(format_args!("Starting a broker at {address}."));
+    EmbeddedBroker::with_login(address.port, settings.broker.login()?).await.map(Some)
 }
 
-async fn supervise(nodes: &mut Nodes, operator: &mut Operator, settings: &Settings) -> Result<()> {
+async fn supervise(nodes: &mut Nodes, operator: &Operator, settings: &Settings) -> Result<()> {
     // A node that ends before it has come online would only end again.
     let (mut came_online, mut is_announced) = (BTreeSet::new(), false);
     Node::ALL.into_iter().try_for_each(|node| nodes.start(node))?;
     loop {
         sleep(LOOK_EVERY).await;
-        operator.take_news();
         came_online.extend(operator.nodes().iter().filter(|(_, state)| state.online).map(|(&node, _)| node));
         match nodes.take_exited() {
             Some((Node::VisionBridge, status)) if status.success() => {
-                text::print("The vision bridge's input has ended, so the feeder holds.")?
+                STDOUT.print("The vision bridge's input has ended, so the feeder holds.")
             }
             Some((node, status)) => {
                 ensure!(came_online.remove(&node), "the {node} cannot start; its message is above");
-                text::print(format!("The {node} has ended ({status}), and is started again."))?;
+                STDOUT.print(format_args!("The {node} has ended ({status}), and is started again."));
                 sleep(HEARTBEAT).await;
                 nodes.start(node)?;
             }
-            None if !is_announced && operator.nodes()[&Node::Controller].online => {
+            None if !is_announced && operator.node(Node::Controller).online => {
                 is_announced = true;
-                page::show(settings, page::SETTING_FOR_PHONES).ok();
-                text::print("The nodes are running, and `setsort doctor` checks them. Ctrl-C stops them.")?;
+                if let Ok(link) = page::describe(settings, page::SETTING_FOR_PHONES) {
+                    STDOUT.print(link);
+                }
+                STDOUT.print("The nodes are running, and `setsort doctor` checks them. Ctrl-C stops them.");
             }
             None => {}
         }

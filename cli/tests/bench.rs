@@ -24,7 +24,7 @@ fn two_hundred_runs_full_of_faults_keep_a_true_ledger() {
         |seeds| stdout(&setsort(home.path()).args(["bench", "faults", "--json", "--seeds", seeds]).output().unwrap());
     let report: serde_json::Value = serde_json::from_str(&run("200")).unwrap();
     let faults = report["faults"].as_object().unwrap();
-    assert!(faults.len() == 16 && faults.values().all(|count| count.as_u64() >= Some(20)), "{report}");
+    assert!(faults.len() == 19 && faults.values().all(|count| count.as_u64() >= Some(20)), "{report}");
     assert_eq!(run("4"), run("4"), "a seed reproduces its run");
 }
 

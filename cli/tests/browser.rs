@@ -104,8 +104,8 @@ fn a_whole_tub_is_run_from_a_phone() {
     browser.press("go-on");
     shop.set_pace(0);
     eventually("the hopper runs empty", || shop.rig.has_run_empty());
+    browser.evaluate("(window.confirm = () => true)");
     browser.press("end-pass");
-    browser.agree();
     browser.await_text("Pass 1 has ended");
     sort_to_the_end(&shop, &browser);
 

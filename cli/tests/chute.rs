@@ -114,3 +114,27 @@ fn the_chute_is_not_moved_out_of_reach_or_under_a_running_actuator() {
     assert!(failure(&refusals[1]).contains("another program has it open"));
     stdout(&desk.chute(&["home"], ""));
 }
+
+#[test]
+fn the_emulator_keeps_the_users_settings_but_not_their_board_or_ledger() {
+    let home = tempfile::tempdir().unwrap();
+    fs::create_dir(home.path().join("rig")).unwrap();
+    let own = "data_dir = 'data'\n[broker]\naddress = '127.0.0.1:7'\n[controller]\nprices = 'prices.csv'\nledger = 'real.sqlite'\n\
+               [actuator]\nboard = 'grbl'\nport = 'real'\n";
+    fs::write(home.path().join("rig/setsort.toml"), own).unwrap();
+    let mut emulator = setsort(home.path())
+        .args(["chute", "emulate", "--config", "rig/setsort.toml"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    io::Read::read_exact(emulator.stdout.as_mut().unwrap(), &mut [0]).unwrap();
+    let settings = setsort_proto::node::Settings::load(Some(&home.path().join("emulated.toml")), []).unwrap();
+    let homed = setsort(home.path()).args(["chute", "home", "--config", "emulated.toml"]).output().unwrap();
+    emulator.kill().and_then(|()| emulator.wait()).unwrap();
+
+    stdout(&homed);
+    let files = setsort_controller::settings::CatalogArgs::default().or_settings(&settings).unwrap();
+    assert_eq!((settings.broker.address.port, files.prices), (7, Some(home.path().join("rig/prices.csv"))));
+    let ledger = setsort_controller::settings::ledger_path(&settings).unwrap();
+    assert_eq!(ledger, home.path().join("rig/data/rigs/emulated/ledger.sqlite"));
+}

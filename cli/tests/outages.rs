@@ -151,12 +151,7 @@ fn a_disk_that_takes_no_more_stops_the_feeder_until_it_does() {
     eventually("the feeder stops", || shop.rig.with_rig(|rig| !rig.machine.feeder_on));
     assert!(!shop.rig.has_run_empty());
     assert!(failure(&shop.tub(&["end-pass"])).contains("cannot be written"));
-    stdout(
-        &Command::new("prlimit")
-            .args(["--fsize=unlimited", "--pid", &shop.processes["controller"].id().to_string()])
-            .output()
-            .unwrap(),
-    );
+    shop.limit_file_size("controller", "unlimited");
     shop.finish_pass(0);
     shop.end("controller", Signal::SIGTERM);
     let recordings = shop.rig_path("recordings").read_dir().unwrap().map(|entry| entry.unwrap().path());

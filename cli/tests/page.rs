@@ -7,7 +7,8 @@ use std::{fs, io::Write, net::TcpStream, os::unix::fs::PermissionsExt};
 use common::{eventually, failure, http::request, shop::Shop, stdout};
 use nix::sys::signal::Signal;
 use serde_json::Value;
-use setsort_catalog::lots::Lots;
+use setsort_catalog::{CatalogBuilder, Entry, Role, Set, lots::Lots};
+use setsort_sim::{Blueprint, BoardKind};
 
 #[test]
 fn no_other_site_can_read_the_page_or_drive_the_rig_and_a_form_acts_once() {
@@ -112,4 +113,68 @@ fn a_tub_is_sorted_past_stalled_browsers_and_then_sold_from_the_history() {
     );
     assert!(failure(&shop.run(&["export", "bag:Red Bricks", "--tub", "1"])).contains("no bag \"Red Bricks\""));
     assert!(failure(&shop.run(&["sheet", "--tub", "2"])).contains("no finished tub 2"));
+}
+
+#[test]
+fn a_link_to_an_export_stays_with_its_tub() {
+    let shop = Shop::open(None);
+    stdout(&shop.tub(&["start", "--name", "Attic"]));
+    eventually("the hopper runs empty", || shop.rig.has_run_empty());
+    stdout(&shop.tub(&["end-pass", "--finish"]));
+    eventually("the page has the orders", || shop.get("/").contains("Do these in order"));
+    let page = shop.get("/tubs/now/export");
+    let link = page.split('"').find(|text| text.ends_with("format=csv")).unwrap();
+    let file = shop.get(link);
+    stdout(&shop.tub(&["confirm"]));
+    stdout(&shop.tub(&["start", "--name", "Cellar"]));
+    eventually("the page has the next tub", || shop.get("/").contains("Cellar"));
+    assert!(file.lines().count() > 100 && shop.get(link) == file);
+}
+
+#[test]
+fn every_set_that_is_found_opens_and_what_does_not_exist_is_named_in_plain_words() {
+    let shop = Shop::furnish(None, Blueprint::instant(BoardKind::Native, 10));
+    let plain = shop.rig.with_workshop(|workshop| workshop.knowledge.catalog.clone());
+    let (mut builder, original) =
+        (CatalogBuilder::from(&*plain), plain.sets().iter().find(|set| set.size() > 50).unwrap());
+    for number in ["6963-1", "6963-2"] {
+        let entries = original.lines.iter().skip(1).map(|line| {
+            let element = plain.element(line.element);
+            Entry { part: element.part, color: element.color, quantity: line.needs.into(), role: Role::Needed }
+        });
+        let set =
+            Set { number: number.to_owned(), name: "Witch's Hut".to_owned(), lines: Vec::new(), ..original.clone() };
+        builder.put_set(set, entries.collect());
+    }
+    builder.build().unwrap().save(&shop.path("catalog.bin")).unwrap();
+    let shop = shop.with_nodes();
+
+    for search in ["witch%E2%80%99s", "6963"] {
+        assert_eq!(shop.get(&format!("/sets?find={search}")).matches("/set?number=6963-").count(), 2, "{search}");
+    }
+    assert!(shop.get("/sets?find=m").contains("the first 60 of 3"));
+    assert!(shop.get("/set?number=6963-1").contains("No tub has been started"));
+    shop.start();
+    eventually("the page has the tub", || shop.get("/set?number=6963-1").contains("that it is in the tub"));
+    let twins = ["6963-1", "6963-2"].map(|number| (number, shop.get(&format!("/set?number={number}"))));
+    assert!(twins.iter().all(|(number, page)| page.contains(&format!("<p>{number}, "))));
+    assert_eq!(twins.iter().filter(|(_, page)| page.contains("It has the same pieces as 6963-")).count(), 1);
+
+    for (path, said) in [
+        ("/places/999", "This rig has no bucket 999."),
+        ("/places/ZZ", "This rig has no box ZZ."),
+        ("/tubs/7", "There is no such tub"),
+        ("/set?number=1", "The catalogue has no set 1."),
+        ("/set", "not one of this page"),
+        ("/pieces/first", "not one of this page"),
+        ("/tubs/1/export?format=doc", "not one of this page"),
+    ] {
+        let answer = request(&(shop.origin() + path), &[], None);
+        assert!(
+            answer.status >= 400 && answer.body.contains(said) && answer.body.contains("STOP"),
+            "{path}: {}",
+            answer.body
+        );
+    }
+    assert!(shop.post("act=swap&bucket=red").body.contains("not one of this page"));
 }

@@ -4,13 +4,12 @@ mod common;
 
 use std::{
     fs,
-    net::TcpListener,
     os::unix::{fs::PermissionsExt, net::UnixDatagram},
     process::{Command, Output},
     time::{Duration, SystemTime},
 };
 
-use common::{eventually, failure, setsort, shop::*, stdout};
+use common::{eventually, failure, free_port, setsort, shop::*, stdout};
 use nix::sys::signal::Signal;
 use serde_json::Value;
 use setsort_sim::{Blueprint, BoardKind};
@@ -23,10 +22,6 @@ fn troubles(doctor: &Output) -> Vec<String> {
     // These two depend on the computer.
     let is_own = |trouble: &String| !trouble.contains("MB free") && !trouble.contains("passes a message on");
     findings.iter().filter(|finding| finding["grade"] != "ok").map(words).filter(is_own).collect()
-}
-
-fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 #[test]

@@ -200,3 +200,14 @@ fn prices_come_from_bricklink_in_mid_tub_and_outlast_a_restart_and_an_outage_sto
         has_quote(status) || status["packed"].to_string().contains("321.5")
     });
 }
+
+#[test]
+fn a_password_in_a_cameras_address_reaches_no_log() {
+    let complaint = "rtsp://admin:se@cret@127.0.0.1:554/belt: Connection refused";
+    let mut shop = sorting(&format!(
+        "[vision]\nsource = 'frames'\ncommand = ['sh', '-c', 'echo {complaint} >&2; exit 1']\nclassifier.url = 'http://127.0.0.1:1'"
+    ));
+    shop.start_node("vision-bridge");
+    eventually("it is logged", || shop.log("vision-bridge").contains("127.0.0.1:554/belt: Connection refused"));
+    assert!(!shop.log("vision-bridge").contains("cret"));
+}

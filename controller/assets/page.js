@@ -2,7 +2,13 @@
 
 // The other pages cost the controller more, and change more slowly.
 const REFRESH_MILLIS = location.pathname === "/" ? 1000 : 3000;
-const OFFLINE_AFTER_MILLIS = 6000;
+const HIDDEN_REFRESH_MILLIS = 3000;
+const OFFLINE_AFTER_MILLIS = 4000;
+// Whoever pressed STOP must hear within three seconds that it has not worked.
+const STOP_WITHIN_MILLIS = 2500;
+// The controller gives up on an act after a minute.
+const ACT_WITHIN_MILLIS = 65000;
+const [FORBIDDEN, CONFLICT] = [403, 409];
 // The second half of a double tap could land on the button that has just taken the first one's place.
 const DEAF_MILLIS = 700;
 
@@ -39,20 +45,38 @@ function patch(shown, fresh) {
 
 const parse = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 
+const show = (id, isShown) => (document.getElementById(id).hidden = !isShown);
+
+// `cause` is the id of the banner that says why the page is out of date.
+function showCutOff(cause) {
+  for (const id of ["offline", "locked"]) show(id, id === cause);
+  document.body.classList.toggle("cut-off", Boolean(cause));
+  if (cause) {
+    document.body.classList.add("stale");
+    document.title = "⚠ No connection to the rig – setsort";
+  }
+}
+
 async function refresh() {
   const actsBefore = acts;
+  // A tab in the background needs only its title.
+  const isLive = !document.hidden && document.querySelector("main[data-live]");
   try {
-    const isLive = document.querySelector("main[data-live]");
     const response = await fetch(isLive ? location.href : "/frame", { signal: AbortSignal.timeout(OFFLINE_AFTER_MILLIS) });
     const fresh = await parse(response);
-    document.getElementById("offline").hidden = response.ok;
-    if (!response.ok || isTouched || acts !== actsBefore) return;
-    fresh.querySelectorAll("img").forEach((picture) => unreachablePictures.has(picture.getAttribute("src")) && picture.remove());
-    document.querySelectorAll(isLive ? "[data-live]" : "#troubles").forEach((shown) => patch(shown, fresh.getElementById(shown.id)));
+    if (!fresh.getElementById("top")) return showCutOff(response.status === FORBIDDEN ? "locked" : "offline");
+    showCutOff(null);
     document.title = fresh.title;
+    // Figures that could not be renewed stay, and look old.
+    const hasFigures = response.status !== CONFLICT;
+    document.body.classList.toggle("stale", !hasFigures || fresh.body.classList.contains("stale"));
+    if (isTouched || acts !== actsBefore) return;
+    fresh.querySelectorAll("img").forEach((picture) => unreachablePictures.has(picture.getAttribute("src")) && picture.remove());
+    const parts = document.querySelectorAll(isLive && hasFigures ? "[data-live]" : "#troubles, #state");
+    parts.forEach((shown) => patch(shown, fresh.getElementById(shown.id)));
     restoreTicks();
   } catch {
-    document.getElementById("offline").hidden = false;
+    showCutOff("offline");
   }
 }
 
@@ -76,12 +100,25 @@ function say(text) {
   messageTimer = setTimeout(() => (message.hidden = true), 15000);
 }
 
+const post = (body, signal) => fetch("/act", { method: "POST", body, signal, redirect: "manual" });
+const isDone = (response) => response.type === "opaqueredirect";
+
+// It waits for no other act. The request goes on after the warning, since a late stop is better than none.
+async function stop() {
+  const warning = setTimeout(() => show("not-stopped", true), STOP_WITHIN_MILLIS);
+  const hasStopped = await post(new URLSearchParams({ act: "stop" })).then(isDone, () => false);
+  clearTimeout(warning);
+  show("not-stopped", !hasStopped);
+  acts += 1;
+  await refresh();
+}
+
 document.addEventListener("submit", async (event) => {
   const [form, button] = [event.target, event.submitter];
   if (form.method !== "post") return;
   event.preventDefault();
-  const isStop = button.value === "stop";
-  if (!isStop && (isActing || performance.now() < deafUntil)) return;
+  if (button.value === "stop") return stop();
+  if (isActing || performance.now() < deafUntil) return;
   // Before the question, so that the act is for the page that was seen.
   const body = new URLSearchParams(new FormData(form, button));
   if (button.dataset.ask && !confirm(button.dataset.ask)) return;
@@ -89,12 +126,12 @@ document.addEventListener("submit", async (event) => {
   document.body.classList.add("busy");
   say("");
   try {
-    const response = await fetch("/act", { method: "POST", body, redirect: "manual" });
-    if (response.type !== "opaqueredirect") say((await parse(response)).querySelector("#failure, body:not(:has(#failure))").textContent);
+    const response = await post(body, AbortSignal.timeout(ACT_WITHIN_MILLIS));
+    if (!isDone(response)) say((await parse(response)).querySelector("#failure, body:not(:has(#failure))").textContent);
     else if (form.dataset.then) return location.assign(form.dataset.then);
     else form.reset();
   } catch {
-    say(isStop ? "The rig was NOT stopped. Use its own button, or cut its power." : "The rig does not answer. Look at the page before you try again.");
+    say("The rig has not answered, so this may or may not be done. Look at the page before you try again.");
   }
   acts += 1;
   await refresh();
@@ -114,11 +151,13 @@ document.addEventListener("pointerdown", () => (isTouched = true));
 for (const end of ["pointerup", "pointercancel", "contextmenu", "blur"]) addEventListener(end, () => (isTouched = false));
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 document.getElementById("print")?.addEventListener("click", () => print());
-document.getElementById("message")?.addEventListener("click", () => say(""));
+document.getElementById("message").addEventListener("click", () => say(""));
+document.getElementById("not-stopped").addEventListener("click", () => show("not-stopped", false));
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
 
 (async () => {
-  while (document.querySelector("[data-live]")) {
-    await new Promise((wake) => setTimeout(wake, REFRESH_MILLIS));
-    if (!document.hidden) await refresh();
+  for (;;) {
+    await new Promise((wake) => setTimeout(wake, document.hidden ? HIDDEN_REFRESH_MILLIS : REFRESH_MILLIS));
+    await refresh();
   }
 })();

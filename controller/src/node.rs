@@ -7,22 +7,22 @@ use std::{
 
 use anyhow::{Context, Result};
 use setsort_proto::{
-    Act, Command, CommandId, Message, Node, Opening,
+    Act, Command, CommandId, Message, Node,
     node::{
-        Watchdog, Who,
+        Incoming, Watchdog, Who,
         process::{self, NodeArgs},
-        recording::{Direction, Pen, Recorder, local},
     },
 };
 use tokio::sync::mpsc;
 
 use crate::{
-    Controller, Event, Output,
+    Controller, Event, Output, home_automation,
     ledger::store::Store,
     page,
     provenance::{Basis, Provenance},
     quotes::Quoter,
     settings::{self, CatalogArgs},
+    tape::Tape,
 };
 
 const TICK: Duration = Duration::from_millis(100);
@@ -41,20 +41,19 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let (started, run) = (Instant::now(), process::new_run_id());
     let settings = args.node.start()?;
+    settings::discovery_prefix(&settings)?;
     let knowledge = Arc::new(args.catalog.load(&settings)?);
     let provenance = Provenance::new(&knowledge, args.catalog.or_settings(&settings)?.absolute()?);
     let (store, last_tub) = Store::open(&settings::ledger_path(&settings)?)?;
 
-    let recorder = settings::recordings(&settings)?.map(Recorder::start).transpose()?;
-    let mut tape = Tape { pen: Pen::new(Some(Node::Controller), &settings.rig), recorder };
-    tape.open(Duration::ZERO, || Basis::opening(&provenance, &last_tub.facts));
+    let mut tape = Tape::start(&settings, || Basis::opening(&provenance, &last_tub.facts))?;
     let sets = knowledge.catalog.sets().len();
     let mut controller =
         Controller::new(run, knowledge.clone(), provenance, last_tub).context("cannot resume the last tub")?;
     let pieces_resumed = controller.ledger().map_or(0, |ledger| ledger.feeds());
     tracing::info!(sets, pieces_resumed, took = ?started.elapsed(), "ready");
 
-    let mut questions = page::serve(&settings, knowledge)?;
+    let snapshots = page::serve(&settings, knowledge)?;
     let (report, mut disk) = mpsc::unbounded_channel();
     let (quote, mut quotes) = mpsc::unbounded_channel();
     let quoter = Quoter::start(&settings, move |prices| drop(quote.send(prices)))?;
@@ -67,17 +66,22 @@ pub fn run(args: Args) -> Result<()> {
         // No patience may run out before it is known whether the broker is there.
         let mut has_heard = false;
         let (mut quote_ticks, mut id) = (process::ticks(QUOTE_EVERY), CommandId { sender: run, serial: 0 });
-        let mut watchdog = Watchdog::start();
+        let (mut watchdog, mut wills, mut is_watched) = (Watchdog::start(), None, false);
         let outcome = loop {
             watchdog.feed();
+            session.set_has_work(controller.ledger().is_some());
+            if is_watched && let Some(snapshot) = controller.snapshot(started.elapsed()) {
+                snapshots.post(snapshot);
+                is_watched = false;
+            }
             let event = tokio::select! {
                 incoming = session.next() => match incoming {
                     Ok(incoming) => Event::Broker(incoming),
                     Err(refusal) => break Err(refusal),
                 },
                 Some(progress) = disk.recv() => Event::Disk(progress),
-                Some(question) = questions.recv() => {
-                    question(&controller, started.elapsed());
+                () = snapshots.wanted() => {
+                    is_watched = true;
                     continue;
                 }
                 _ = ticks.tick(), if has_heard => Event::Tick,
@@ -88,15 +92,19 @@ pub fn run(args: Args) -> Result<()> {
                 // By way of the broker, as any input that changes decisions, so that every recording has it.
                 Some(prices) = quotes.recv() => {
                     id.serial += 1;
-                    session.publish(&Message::Command(Command { id, act: Act::Price(prices), moment: None }));
+                    session.publish(&Message::Command(Command { id, act: Act::Quote(prices), moment: None }));
                     continue;
                 }
                 () = &mut stop => break Ok(()),
             };
             let now = started.elapsed();
             has_heard = true;
-            if let (Event::Broker(incoming), Some(recorder)) = (&event, &mut tape.recorder) {
-                recorder.record(tape.pen.incoming(now, incoming));
+            if let Event::Broker(incoming) = &event {
+                tape.heard(now, incoming);
+                // Only now is it known to be the rig's controller.
+                if *incoming == Incoming::Connected && wills.is_none() {
+                    wills = Some(home_automation::announce(&settings)?);
+                }
             }
             for output in controller.step(now, event) {
                 match output {
@@ -105,6 +113,8 @@ pub fn run(args: Args) -> Result<()> {
                         tape.published(now, message);
                     }
                     Output::Write(facts) => scribe.write(facts),
+                    Output::Decided(orders) => tape.decided(now, orders),
+                    Output::Status(status) => session.publish(&home_automation::stamped(status)),
                 }
             }
             controller.refine();
@@ -113,29 +123,6 @@ pub fn run(args: Args) -> Result<()> {
         outcome
     });
     let closed = scribe.close();
-    tape.recorder.map(Recorder::finish);
+    tape.finish();
     outcome.and(closed)
-}
-
-/// The controller's own recording.
-struct Tape {
-    pen: Pen,
-    recorder: Option<Recorder>,
-}
-
-impl Tape {
-    fn open(&mut self, now: Duration, opening: impl FnOnce() -> Opening) {
-        if let Some(recorder) = &mut self.recorder {
-            recorder.record(self.pen.local(now, Direction::In, local::OPENING, opening().0));
-        }
-    }
-
-    fn published(&mut self, now: Duration, message: Message) {
-        match (message, &mut self.recorder) {
-            (Message::Opening(opening), _) => self.open(now, || opening),
-            // They follow from the rest, and would take most of the room.
-            (Message::Stored(_) | Message::Reply(_) | Message::Summary(_), _) | (_, None) => {}
-            (message, Some(recorder)) => recorder.record(self.pen.message(now, Direction::Out, &message)),
-        }
-    }
 }

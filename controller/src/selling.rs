@@ -25,12 +25,10 @@ pub struct Sheet {
 }
 
 #[derive(Template)]
-#[template(path = "sheets.html")]
+#[template(path = "sheets_file.html")]
 struct Sheets<'a> {
     tub: &'a str,
     sheets: &'a [Sheet],
-    /// The tub's own page. Without one, the file must stand alone.
-    back: Option<&'a str>,
     style: &'static str,
 }
 
@@ -73,8 +71,9 @@ impl Sheet {
     }
 }
 
-pub fn sheets_html(tub: &str, sheets: &[Sheet], back: Option<&str>) -> Result<String> {
-    Ok(Sheets { tub, sheets, back, style: STYLE }.render()?)
+/// As a file that stands alone.
+pub fn sheets_html(tub: &str, sheets: &[Sheet]) -> Result<String> {
+    Ok(Sheets { tub, sheets, style: STYLE }.render()?)
 }
 
 /// With their numbers: all of them, or those that `which` names by a pack's number or a set's.

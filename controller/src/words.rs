@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use setsort_proto::{Left, Orders, Phase, Purpose, Search, Searched, SetProgress, Sheet, TubStatus};
+use setsort_proto::{Left, Orders, Phase, Purpose, Search, Searched, SetEvidence, SetProgress, Sheet, TubStatus};
 
 use crate::ledger::Summary;
 
@@ -22,6 +22,25 @@ pub fn likelihood(probability: f32) -> &'static str {
         0.1.. => "doubtful",
         _ => "unlikely",
     }
+}
+
+/// The list of likely sets gives near twins one verdict together, so this names them too.
+pub fn presence(evidence: &SetEvidence, status: &TubStatus) -> String {
+    let listed = status.likely_sets.iter().find(|set| set.set == evidence.set);
+    let verdict = likelihood(listed.map_or(evidence.probability, |set| set.probability_of_any));
+    let twins = list(listed.iter().flat_map(|set| &set.one_of).filter(|twin| **twin != evidence.set));
+    match twins.is_empty() {
+        true => format!("It is {verdict} that it is in the tub."),
+        false => format!("It is {verdict} that the tub holds this set or a near twin: {twins}."),
+    }
+}
+
+/// Where a pass stands that seems far from its end.
+pub fn much_unseen(status: &TubStatus) -> Option<String> {
+    let (fed, all) = (status.fed_this_pass, status.fed_this_pass + status.to_come);
+    status
+        .has_much_to_come()
+        .then(|| format!("Only {fed} of about {} have been seen in this pass.", count(all, "piece")))
 }
 
 /// An amount that rests on an estimated price is marked with `~`.
@@ -133,22 +152,31 @@ pub fn steps(orders: &Orders, phase: Phase) -> Vec<String> {
 }
 
 pub fn search(Search { of, counts, left, is_worth_another }: &Search) -> String {
-    let (what, again) = match of {
-        Searched::Machine => ("Sweeping the machine found", "Sweep again."),
-        Searched::Hold => ("For the sets in the buckets, feeding again found", "Feeding the hold again would pay."),
+    let (what, again, enough) = match of {
+        Searched::Machine => ("Sweeping the machine found", "Sweep again.", "Another try would not pay."),
+        Searched::Hold => (
+            "For the sets in the buckets, feeding again found",
+            "These orders feed the hold again.",
+            "These orders do not feed it again.",
+        ),
     };
     let left = left.map(|Left { mean, low, high, next, .. }| {
         format!(" About {mean:.1} may still be there ({low} to {high}), and another try should find {next:.1}.")
     });
-    let verdict = if *is_worth_another { again } else { "Another try would not pay." };
+    let verdict = if *is_worth_another { again } else { enough };
     format!("{what} {}.{} {verdict}", list(counts), left.unwrap_or_default())
 }
 
 /// What the ledger cannot vouch for.
 pub fn doubts(status: &TubStatus) -> Vec<String> {
     let has_doubtful = !status.doubtful_places.is_empty() && status.phase != Phase::Finished;
+    let lost = status.in_doubt - status.unseen;
     let doubts = [
-        (status.in_doubt > 0).then(|| format!("{} cannot be accounted for.", count(status.in_doubt, "piece"))),
+        (lost > 0).then(|| format!("{} cannot be accounted for.", count(lost, "piece"))),
+        (status.unseen > 0).then(|| "Pieces that the camera never reported may have fallen.".to_owned()),
+        status.lost_journal.then(|| {
+            "The ledger was moved without its -wal file after a crash, so the last pieces and acts before that may be missing.".to_owned()
+        }),
         status.lost_power.then(|| {
             "The power failed during this tub. If the disk was stalled then, any bucket may hold unlisted pieces."
                 .to_owned()
@@ -163,7 +191,8 @@ pub fn doubts(status: &TubStatus) -> Vec<String> {
 pub fn errors(summary: &Summary) -> String {
     let faults: u32 = summary.faults.iter().map(|(_, times)| times).sum();
     let counts = [
-        (summary.in_doubt, "in doubt"),
+        (summary.in_doubt - summary.unseen, "in doubt"),
+        (summary.unseen, "perhaps unseen"),
         (summary.unnamed, "not named"),
         (summary.misrouted, "fell elsewhere"),
         (summary.corrected, "corrected"),

@@ -184,3 +184,63 @@ fn the_tub_goes_on_with_other_buckets_unless_that_would_strand_pieces() {
     while desk.work(1000) {}
     assert!(desk.workshop.score().tub.iter().all(|set| set.packed.as_ref().unwrap().completeness == 1.0));
 }
+
+#[test]
+fn no_act_is_answered_or_shown_before_it_is_on_disk_and_none_holds_the_feeder_for_that() {
+    let set = |desk: &mut Desk| desk.status().likely_sets[0].set.clone();
+    let acts: [fn(String) -> Act; 7] = [
+        |set| Act::Judge(set, Verdict::Pin),
+        |set| Act::Judge(set, Verdict::Ban),
+        |set| Act::Price(vec![(set, 5.0)]),
+        |_| Act::Correct { piece: 0, part: "m1".into(), color: "1".into() },
+        |_| Act::Swept(3),
+        |_| Act::Edit(TubEdit::default()),
+        |_| Act::Pause(true),
+    ];
+    for act in acts {
+        let mut desk = Desk::sorting();
+        desk.work(150);
+        let act = act(set(&mut desk));
+        desk.stalled = Some(Vec::new());
+        assert_eq!((desk.ask(act.clone()), desk.ask(Act::Status)), (None, None), "{act:?}");
+        assert!(desk.controller.snapshot(desk.now).is_none());
+        assert_eq!(desk.wants_pieces(), act != Act::Pause(true));
+        assert!(
+            matches!(answer(desk.end_stall()), Some(Answer::Status(_))) && desk.controller.snapshot(desk.now).is_some()
+        );
+    }
+}
+
+#[test]
+fn an_act_that_the_disk_then_fails_to_take_is_not_called_refused() {
+    let mut desk = Desk::sorting();
+    desk.stalled = Some(Vec::new());
+    desk.ask(Act::EndPass { finish: false });
+    assert_eq!(answer(desk.step(Event::Disk(Err("it is full".into())))), Some(Answer::Unsaved("it is full".into())));
+    let has_orders = |messages: &[Message]| messages.iter().any(|message| message.topic() == Topic::Orders);
+    assert!(!has_orders(&desk.sent) && has_orders(desk.end_stall()));
+}
+
+#[test]
+fn a_controller_with_no_tub_leaves_the_nodes_their_facts_while_a_working_one_may_return() {
+    let mut desk = Desk::new();
+    desk.step(Event::Broker(node::Incoming::Connected));
+    assert_eq!(desk.land(0, Bucket(1)), []);
+    desk.wait(5);
+    assert_eq!(desk.land(0, Bucket(1))[0].topic(), Topic::Stored);
+}
+
+#[test]
+fn the_history_keeps_a_fault_by_its_kind_and_not_by_its_words() {
+    let mut desk = Desk::sorting();
+    for trouble in [
+        Trouble::new(TroubleKind::OperatorStop { is_saved: true }, "halted", None),
+        Trouble::new(TroubleKind::Chute, "a message from the operator; was garbled", Some("mend it")),
+    ] {
+        let health = Health { fault: Some(trouble.to_string()), ..Health::default() };
+        desk.hear(Message::Trouble(Node::Actuator, trouble));
+        desk.hear(Message::Health(Node::Actuator, health));
+    }
+    let faults = &desk.controller.ledger().unwrap().tallies.faults;
+    assert_eq!(*faults, [("actuator: a message from the operator; was garbled".to_owned(), 1)]);
+}

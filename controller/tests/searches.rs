@@ -55,3 +55,24 @@ fn feeding_the_hold_again_finds_fewer_each_time_and_completes_the_sets() {
     let score = desk.workshop.score();
     assert!(score.tub.iter().all(|set| set.packed.as_ref().unwrap().completeness == 1.0), "{score:?}");
 }
+
+#[test]
+fn advice_on_the_hold_is_what_the_orders_do() {
+    for (every, finishes) in [(2, false), (3, false), (3, true)] {
+        let mut desk = Desk::sorting();
+        let misses_some = |serial: usize, routed| if serial.is_multiple_of(every) { LAYOUT.safe } else { routed };
+        for _ in 0..3 {
+            desk.feed(misses_some);
+            desk.ask(Act::EndPass { finish: false });
+            desk.ask(Act::FeedAgain);
+            desk.work(0);
+        }
+        desk.feed(misses_some);
+        desk.ask(Act::EndPass { finish: finishes });
+        let status = desk.status();
+        assert_eq!(
+            (status.searches[0].is_worth_another, status.orders.unwrap().feed.is_empty()),
+            (!finishes, finishes)
+        );
+    }
+}

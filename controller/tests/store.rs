@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use common::Desk;
 use rusqlite::Connection;
-use setsort_controller::ledger::{Ledger, Stage, back_up, store::Store};
+use setsort_controller::ledger::{History, Ledger, Stage, back_up, store::Store};
 use setsort_proto::*;
 use tempfile::TempDir;
 
@@ -25,7 +25,7 @@ fn a_ledger_of_format_1_opens_whole() {
     let (_folder, path) = place();
     Connection::open(&path).unwrap().execute_batch(include_str!("ledger-1.sql")).unwrap();
     let (_store, last_tub) = Store::open(&path).unwrap();
-    assert_eq!((last_tub.facts.len(), last_tub.lost_power), (13, true));
+    assert_eq!((&last_tub.facts[13..], last_tub.number), (&[setsort_controller::ledger::Fact::PowerFailed][..], 1));
 
     let ledger = Ledger::of(last_tub.facts.clone()).unwrap();
     let piece = HeldPiece {
@@ -36,7 +36,7 @@ fn a_ledger_of_format_1_opens_whole() {
     };
     assert_eq!(ledger.contents(), [PlaceContents { place: Place::Shelf("A".into()), pieces: vec![piece] }]);
     assert_eq!(
-        (&ledger.stage, ledger.feeds(), ledger.in_doubt, &ledger.packs[0].set.set[..]),
+        (&ledger.stage, ledger.feeds(), ledger.in_doubt.len(), &ledger.packs[0].set.set[..]),
         (&Stage::Finished, 3, 1, "7140-1")
     );
     let mut desk = Desk { on_disk: last_tub.facts, ..Desk::new() };
@@ -63,7 +63,7 @@ fn only_the_last_tub_is_read_back_and_a_copy_has_them_all() {
 
     for (path, added) in [(path, &[][..]), (copy, &[setsort_controller::ledger::Fact::BackedUp])] {
         let (_store, last_tub) = Store::open(&path).unwrap();
-        assert_eq!((last_tub.facts, last_tub.lost_power), ([&desk.on_disk[first_tub..], added].concat(), false));
+        assert_eq!((last_tub.facts, last_tub.number), ([&desk.on_disk[first_tub..], added].concat(), 2));
     }
 }
 
@@ -82,4 +82,23 @@ fn a_file_that_is_not_ours_to_write_is_left_alone() {
             connection.query_row("SELECT count(*), boot FROM facts, running", [], |row| row.try_into()).unwrap();
         assert_eq!(left, (13, "an earlier boot".to_owned()));
     }
+}
+
+#[test]
+fn a_tub_that_is_renamed_after_its_end_keeps_one_line_in_the_history() {
+    let ((_folder, path), mut desk) = (place(), Desk::sorting());
+    while desk.work(1000) {}
+    desk.ask(Act::Edit(TubEdit { name: Some("Cellar".into()), ..TubEdit::default() }));
+    let scribe = Store::open(&path).unwrap().0.write_behind(drop);
+    scribe.write(desk.on_disk);
+    scribe.close().unwrap();
+    let entries = History::open(&path).unwrap().entries(u32::MAX, 10).unwrap();
+    assert_eq!(Vec::from_iter(entries.iter().map(|entry| (entry.number, &entry.summary.name[..]))), [(1, "Cellar")]);
+}
+
+#[test]
+fn a_journal_that_was_left_behind_is_not_taken_for_a_new_ledgers() {
+    let (folder, path) = place();
+    std::fs::write(folder.path().join("ledger.sqlite-wal"), "the latest facts").unwrap();
+    assert!(refusal(&path).contains("ledger.sqlite-wal is here") && !path.exists());
 }

@@ -16,7 +16,7 @@ pub enum Delivery {
 }
 
 macro_rules! topics {
-    (each node { $($each:ident $each_path:literal,)* } once { $($name:ident $path:literal $delivery:ident,)* }) => {
+    (each node { $($each:ident $each_path:literal $each_delivery:ident,)* } once { $($name:ident $path:literal $delivery:ident,)* }) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Topic {
             $($each(Node),)*
@@ -56,7 +56,7 @@ macro_rules! topics {
 
             pub fn delivery(self) -> Delivery {
                 match self {
-                    $(Self::$each(_) => Delivery::State,)*
+                    $(Self::$each(_) => Delivery::$each_delivery,)*
                     $(Self::$name => Delivery::$delivery,)*
                 }
             }
@@ -94,8 +94,10 @@ macro_rules! topics {
 // The level after the rig's name is the sender, so a broker can give each node write access to its own branch.
 topics! {
     each node {
-        Presence "presence",
-        Health "health",
+        Presence "presence" State,
+        Trouble "trouble" State,
+        Health "health" State,
+        Claim "claim" Timing,
     }
     once {
         Seen "vision-bridge/seen" Event,
@@ -108,6 +110,7 @@ topics! {
         Orders "controller/orders" Event,
         Opening "controller/opening" Event,
         Summary "controller/status" State,
+        Availability "controller/availability" State,
         Landed "actuator/landed" Event,
         Layout "actuator/layout" State,
         ClockPong "actuator/clock-pong" Timing,

@@ -1,8 +1,8 @@
-//! An MQTT payload is one version byte, then the message in postcard. Only the summary is plain JSON.
+//! An MQTT payload is one version byte, then the message in postcard. Only what is for home automation is plain text.
 
 use alloc::{string::String, vec, vec::Vec};
 
-use crate::{BadLayout, BadReading, Message, Summary, Topic};
+use crate::{Availability, BadLayout, BadReading, Message, Summary, Topic};
 
 pub const PROTOCOL_VERSION: u8 = 1;
 /// Room for the contents of a tub of a million pieces.
@@ -31,7 +31,7 @@ pub enum DecodeError {
 impl Message {
     pub fn encode(&self) -> Vec<u8> {
         match self {
-            Self::Summary(Summary(json)) => json.clone().into_bytes(),
+            Self::Summary(Summary(text)) | Self::Availability(Availability(text)) => text.clone().into_bytes(),
             _ => {
                 postcard::to_extend(self, vec![PROTOCOL_VERSION]).expect("messages hold nothing that postcard refuses")
             }
@@ -51,6 +51,9 @@ impl Message {
         let (message, rest) = match payload {
             [] => return Err(DecodeError::Empty),
             json if topic == Topic::Summary => (Self::Summary(Summary(String::from_utf8_lossy(json).into())), &[][..]),
+            word if topic == Topic::Availability => {
+                (Self::Availability(Availability(String::from_utf8_lossy(word).into())), &[][..])
+            }
             [PROTOCOL_VERSION, body @ ..] => topic.take_body(body).map_err(DecodeError::Body)?,
             [other, ..] => return Err(DecodeError::Version(*other)),
         };

@@ -49,16 +49,23 @@ fn a_node_is_online_only_while_its_heartbeats_come() {
     assert_eq!(member.hear(60, &beat, true), []);
     assert_eq!(member.hear(100, &beat, false), [Incoming::Message(beat.clone())]);
     assert_eq!((member.hear(600, &beat, false), member.tick(3500)), (vec![], vec![]));
-    assert_eq!(member.tick(3600), [Incoming::Message(Message::Presence(Node::Actuator, Presence::Offline))]);
+    assert_eq!(
+        member.tick(3600),
+        [Incoming::Message(Message::Presence(Node::Actuator, Presence::Offline)), Incoming::Silent(Node::Actuator)]
+    );
     assert_eq!(member.hear(4000, &beat, false), [Incoming::Message(beat)]);
 }
 
 #[test]
-fn a_second_copy_says_nothing_and_is_refused() {
+fn a_second_copy_publishes_no_state_and_is_refused_even_by_one_that_answers_no_claim() {
     let (mut member, rival) = (Member::subscribed(), online(Node::Controller, 9));
     assert_eq!((member.hear(1, &rival, true), member.tick(400)), (vec![], vec![]));
     assert_eq!(member.0.publish(&Message::Feed(Feed { controller_run: RunId(5), wanted: false })), None);
-    assert_eq!((member.hear(500, &rival, false), member.0.leave()), (vec![Incoming::Refused], None));
+    assert_eq!(
+        (member.hear(500, &rival, false), member.hear(1000, &rival, false), member.tick(1400)),
+        (vec![], vec![], vec![])
+    );
+    assert_eq!((member.hear(1500, &rival, false), member.0.leave()), (vec![Incoming::Refused], None));
 }
 
 #[test]
@@ -68,10 +75,69 @@ fn a_dead_copy_that_the_broker_still_calls_online_is_waited_out() {
     assert_eq!(member.tick(1600), [Incoming::Connected, Incoming::Message(layout)]);
 }
 
+/// Two controllers on one broker, until one is refused. Returns the run of the one that stays.
+fn contest(mut pair: [(u64, Membership); 2], from_millis: u64) -> u64 {
+    for millis in (from_millis..from_millis + 5000).step_by(50) {
+        let mut signals = vec![(0, Signal::Tick), (1, Signal::Tick)];
+        while let Some((to, signal)) = signals.pop() {
+            for action in pair[to].1.step(Duration::from_millis(millis), signal) {
+                match action {
+                    Action::Deliver(Incoming::Refused) => return pair[1 - to].0,
+                    Action::Deliver(_) => {}
+                    Action::Send(topic, payload) => {
+                        signals.push((1 - to, Signal::Packet { topic, payload, is_retained: false }))
+                    }
+                }
+            }
+        }
+    }
+    panic!("both stay")
+}
+
+/// A controller with this history, which lists what happened to its connection and when.
+fn controller(run: u64, has_work: bool, history: &[(u64, Signal)]) -> (u64, Membership) {
+    let mut membership = Membership::new(Who::Node(Node::Controller), RunId(run));
+    membership.set_has_work(has_work);
+    for (millis, signal) in history {
+        membership.step(Duration::from_millis(*millis), signal.clone());
+    }
+    (run, membership)
+}
+
+#[test]
+fn the_working_copy_stays_whichever_reaches_a_restarted_broker_first() {
+    let worked = [(0, Signal::Subscribed), (50, Signal::Tick), (9000, Signal::Lost("gone".into()))];
+    let joins = |millis| [(millis, Signal::Subscribed), (millis + 50, Signal::Tick)];
+    for (working, spare) in [(4, 6), (6, 4)] {
+        for (spare_has_work, spare_joins_at) in [(false, 20_000), (true, 20_000), (false, 10_000)] {
+            for is_heard_in_time in [true, false] {
+                let back = &joins(20_100)[..if is_heard_in_time { 1 } else { 2 }];
+                let pair = [
+                    controller(working, true, &[&worked[..], back].concat()),
+                    controller(spare, spare_has_work, &joins(spare_joins_at)),
+                ];
+                assert_eq!(contest(pair, 20_100 + 50 * u64::from(!is_heard_in_time)), working);
+            }
+        }
+        // One that has taken the other's work over is the working one now.
+        let returning = controller(working, true, &[&worked[..], &joins(20_100)].concat());
+        assert_eq!(contest([returning, controller(spare, true, &joins(10_000))], 20_150), spare);
+    }
+}
+
 #[test]
 fn of_two_that_start_together_one_stays() {
-    assert_eq!(Member::active().hear(60, &online(Node::Controller, 4), false), [Incoming::Refused]);
-    assert_eq!(Member::active().hear(60, &online(Node::Controller, 6), false), [Incoming::Connected]);
+    let joins = [(0, Signal::Subscribed), (50, Signal::Tick)];
+    assert_eq!(contest([controller(4, true, &joins), controller(6, true, &joins)], 600), 6);
+}
+
+#[test]
+fn only_the_nodes_own_loop_sends_a_heartbeat() {
+    let (mut member, other) = (Member::active(), online(Node::Actuator, 9));
+    let mut beats =
+        |signal| member.0.step(Duration::from_secs(2), signal).iter().any(|action| matches!(action, Action::Send(..)));
+    assert!(!beats(Signal::Packet { topic: other.topic(), payload: other.encode(), is_retained: false }));
+    assert!(beats(Signal::Tick));
 }
 
 #[test]

@@ -49,6 +49,18 @@ fn pinned() -> Vec<(Message, Vec<u8>)> {
         (Message::Presence(Node::Actuator, Presence::Online(RunId(9))), vec![1, 0, 9]),
         (Message::Presence(Node::Controller, Presence::Offline), vec![1, 1]),
         (Message::Health(Node::Actuator, health), vec![1, 1, 1, b'x', 1, 4, 1, 1, b'y', 3]),
+        (
+            Message::Trouble(
+                Node::Actuator,
+                Trouble::new(TroubleKind::OperatorStop { is_saved: true }, "x", Some("y")),
+            ),
+            vec![1, 1, 1, 1, b'x', 1, 1, b'y'],
+        ),
+        (
+            Message::Claim(Node::Controller, Claim { has_work: true, tenure: Tenure::Returning, run: RunId(9) }),
+            vec![1, 1, 2, 9],
+        ),
+        (Message::Availability(Availability("online".into())), b"online".to_vec()),
         (Message::Seen(SEEN), vec![1, 7, 0xAC, 2, 1, 9, 1, 0, 0]),
         (
             classified(0.5),
@@ -89,7 +101,7 @@ fn pinned() -> Vec<(Message, Vec<u8>)> {
         ),
         (
             Message::Reply(Reply { to: COMMAND, answer: Answer::Status(Box::new(status)) }),
-            [&[1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A'][..], &[0; 21]].concat(),
+            [&[1, 5, 2, 0, 3, 1, 0, 6, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 2, 0, 1, 1, 1, b'A'][..], &[0; 25]].concat(),
         ),
     ]
 }
@@ -102,6 +114,12 @@ fn every_message_keeps_its_bytes() {
     }
     let kind = std::mem::discriminant::<Topic>;
     assert!(Topic::all().all(|topic| pinned().iter().any(|(message, _)| kind(&message.topic()) == kind(&topic))));
+}
+
+#[test]
+fn a_status_in_an_earlier_recording_is_still_read() {
+    let (reply, bytes) = pinned().pop().unwrap();
+    assert_eq!(Message::decode(Topic::Reply, &bytes[..bytes.len() - 4]), Ok(reply));
 }
 
 #[test]
@@ -135,7 +153,7 @@ proptest! {
 
     #[test]
     fn whatever_decodes_survives_a_round_trip(body in prop::collection::vec(prop_oneof![0..4_u8, any::<u8>()], 0..12)) {
-        for topic in Topic::all().filter(|topic| *topic != Topic::Summary) {
+        for topic in Topic::all().filter(|topic| ![Topic::Summary, Topic::Availability].contains(topic)) {
             if let Ok(message) = Message::decode(topic, &[&[PROTOCOL_VERSION], &body[..]].concat()) {
                 prop_assert_eq!(Message::decode(topic, &message.encode()).map(|again| again.encode()), Ok(message.encode()));
             }

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use setsort_proto::{
     Classified, ClockPing, Fact, IdSpace, Message, Node, PieceId, Presence, Reading, RunId, Seen, Stored, Topic,
+    Trouble, TroubleKind,
     node::{
         Incoming, Monitor, Outbox, Problem,
         lines::{self, Guesses},
@@ -31,9 +32,15 @@ pub enum Event {
     Read(u64, Reading),
     Problem(Problem, String),
     /// While there is one, pieces would go unseen, and the actuator holds the feeder.
-    Fault(Option<String>),
+    Fault(Option<Trouble>),
     Broker(Incoming),
     Tick,
+}
+
+impl Event {
+    pub fn blind(cause: impl Into<String>, remedy: Option<&str>) -> Self {
+        Self::Fault(Some(Trouble::new(TroubleKind::Source, cause, remedy)))
+    }
 }
 
 #[derive(Debug)]
@@ -117,7 +124,7 @@ impl Bridge {
             }
             Event::Problem(problem, cause) => self.monitor.count(problem, cause),
             Event::Fault(fault) => {
-                self.monitor.set_fault(fault);
+                self.monitor.set_trouble(fault);
                 outgoing.extend(self.monitor.news());
             }
             Event::Broker(Incoming::Message(message)) => self.receive(now, message),

@@ -2,6 +2,7 @@
 
 mod bridge;
 pub mod camera;
+mod child_log;
 pub mod classifier;
 mod clock;
 mod node;
@@ -9,4 +10,4 @@ pub mod settings;
 pub mod source;
 
 pub use bridge::{Bridge, Event};
-pub use node::{Args, run};
+pub use node::{Args, memory_path, run};

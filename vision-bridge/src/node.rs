@@ -1,13 +1,17 @@
 //! The vision bridge as a process.
 
-use std::time::{Duration, Instant};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use setsort_proto::{
     Classified, Node,
     node::{
-        Session, Stash, Watchdog, Who,
+        Session, Settings, Watchdog, Who,
         process::{self, Clock, NodeArgs},
+        stash::{Stash, StashWriter},
     },
 };
 
@@ -37,17 +41,25 @@ pub struct Args {
     node: NodeArgs,
 }
 
+pub fn memory_path(settings: &Settings) -> Result<PathBuf> {
+    Ok(settings.rig_dir()?.join("vision-bridge.json"))
+}
+
 pub fn run(args: Args) -> Result<()> {
     let settings = args.node.start()?;
     let (section, clock) = (Section::load(&settings)?, Clock::start());
     let (starter, events) = source::prepare(&settings, &section, clock)?;
-    let (stash, left_over) = Stash::open(settings.rig_dir()?.join("vision-bridge.json"))?;
+    let (stash, left_over, loss) = Stash::open::<Vec<Classified>>(memory_path(&settings)?)?;
+    if let Some(loss) = loss {
+        tracing::warn!("{loss}, so the last pieces before that may be listed as unread");
+    }
+    let stash = stash.write_behind(left_over.clone(), drop);
     process::block_on(async {
         let run = process::new_run_id();
         let mut bridge = Bridge::new(run, left_over);
         bridge.ids = section.ids;
         if source::needs_time_to_start(&section) {
-            bridge.step(clock.now(), Event::Fault(Some("its source is still starting".to_owned())));
+            bridge.step(clock.now(), Event::blind("its source is still starting", None));
         }
         let mut session = settings.connect(Who::Node(Node::VisionBridge), run, &Bridge::TOPICS)?;
         let stop = process::stop_requested(args.node.stop_with_stdin && section.source != Source::Stdin)?;
@@ -57,8 +69,9 @@ pub fn run(args: Args) -> Result<()> {
             outcome = serve(&mut bridge, &mut session, &stash, clock, (starter, events)) => outcome.map(|()| true),
         };
         session.close().await;
-        stash.close(bridge.outbox().facts());
+        let closed = stash.close(bridge.outbox().facts());
         let (has_input_ended, unconfirmed) = (outcome?, bridge.outbox().len());
+        closed?;
         let kept = "they are kept, and sent when the bridge next runs";
         ensure!(
             !has_input_ended || unconfirmed == 0,
@@ -72,7 +85,7 @@ pub fn run(args: Args) -> Result<()> {
 async fn serve(
     bridge: &mut Bridge,
     session: &mut Session,
-    stash: &Stash<Vec<Classified>>,
+    stash: &StashWriter<Vec<Classified>>,
     clock: Clock,
     (starter, mut events): (Starter, Events),
 ) -> Result<()> {

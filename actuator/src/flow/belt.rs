@@ -75,7 +75,7 @@ impl Belt {
             );
         };
         if line.has_sensor() && !is_sensed {
-            line.reporter.in_doubt(now, piece, Some(bucket), "the drop sensor saw nothing when it was due");
+            line.reporter.not_sensed(now, piece, bucket);
             return if !flight.shared_a_drop {
                 line.note_miss(now)
             };

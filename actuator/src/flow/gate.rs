@@ -116,7 +116,7 @@ impl Gate {
         } else if is_missing {
             // If it is stuck, the next piece may knock it loose.
             self.clear_at = Some(now);
-            line.reporter.in_doubt(now, piece, Some(bucket), "the gate opened and the drop sensor saw nothing");
+            line.reporter.not_sensed(now, piece, bucket);
             line.note_miss(now);
         } else {
             line.reporter.landed(

@@ -129,6 +129,17 @@ pub(crate) fn millis(count: u16) -> Duration {
 const BAD_SETTING: &str = "bad setting in [actuator]";
 const LONGEST_BELT_SECONDS: f32 = 600.0;
 
+impl Rig {
+    /// How long after the feeder has stopped the last piece has fallen and the chute has parked.
+    pub fn clears_within(&self) -> Duration {
+        let margin = if let Feed::Belt(belt) = self.feed { millis(belt.margin_ms) } else { Duration::ZERO };
+        let Layout { feeder_lag_millis, transit_millis, .. } = self.layout;
+        Duration::from_millis(u64::from(feeder_lag_millis) + u64::from(transit_millis))
+            + margin
+            + self.hardware.board.lag()
+    }
+}
+
 impl Section {
     pub fn load(settings: &Settings) -> Result<Self> {
         settings.section("actuator")

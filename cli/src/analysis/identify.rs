@@ -17,7 +17,7 @@ use setsort_engine::{
 };
 use setsort_proto::{
     NamedElement,
-    node::{RigArgs, process},
+    node::{RigArgs, log},
 };
 
 use crate::{
@@ -116,7 +116,7 @@ struct Unknown {
 pub fn run(args: &Args) -> Result<()> {
     ensure!(!args.from_em || args.method.is_chain(), "--from-em needs --method mh, mh-adaptive or gibbs");
     let settings = args.rig.load()?;
-    process::start_logging(&settings.log)?;
+    log::start(&settings.log)?;
     let lots = Lots::read(&args.file)?;
     let notes = Vec::from_iter(lots.note());
     for note in &notes {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use setsort_controller::settings::CatalogArgs;
 use setsort_proto::{
     Bucket, Message, PieceId, RigName, Route, Seen, Topic,
-    node::{Broker, BrokerAddress, Incoming, RigArgs, Session, Who, process},
+    node::{Broker, BrokerAddress, Incoming, RigArgs, Session, Who, log, process},
 };
 use setsort_sim::{Blueprint, BoardKind, PtyRig};
 use tokio::time::{sleep, timeout};
@@ -67,7 +67,7 @@ struct Report {
 
 pub fn run(args: &Args) -> Result<()> {
     let settings = args.rig.load()?;
-    process::start_logging("off")?;
+    log::start("off")?;
     let report = process::block_on(async {
         let (interrupted, folder) =
             (process::stop_signal()?, tempfile::Builder::new().prefix("setsort-bench-").tempdir()?);
@@ -77,7 +77,7 @@ pub fn run(args: &Args) -> Result<()> {
             broker: args.broker.as_ref().map(|address| settings.broker.or_at(Some(address))),
             page: None,
             records_actuator: false,
-            is_quiet: false,
+            blocks_logs: false,
         };
         let mut stage = Stage::open(folder.path(), plan, &supplier, supplier.tub(SETS_IN_TUB, 0)?).await?;
         let report = tokio::select! {
@@ -112,7 +112,7 @@ pub fn run(args: &Args) -> Result<()> {
 async fn measure(args: &Args, stage: &mut Stage, supplier: &Supplier) -> Result<Report> {
     stage.await_nodes().await?;
     let (Stage { rig, operator, nodes, .. }, mut report) = (stage, Report::default());
-    let (audit, latencies) = tokio::try_join!(shift::work(operator, rig), time_pieces(rig, args.timed.into()))?;
+    let (audit, latencies) = tokio::try_join!(shift::work(operator, rig, 0), time_pieces(rig, args.timed.into()))?;
     report.ledger_mismatches = shift::tally(audit, operator, rig).await?.ledger_mismatches;
     [report.p50_ms, report.p99_ms] = percentiles(latencies);
     [report.mqtt_p50_ms, report.mqtt_p99_ms] = percentiles(time_hops(&nodes.broker, args.timed.into()).await?);
@@ -121,7 +121,7 @@ async fn measure(args: &Args, stage: &mut Stage, supplier: &Supplier) -> Result<
     for seed in 1.. {
         rig.next_tub(supplier.tub(SETS_IN_TUB, seed)?);
         let started = Instant::now();
-        let audit = shift::work(operator, rig).await?;
+        let audit = shift::work(operator, rig, 0).await?;
         working += started.elapsed();
         report.ledger_mismatches += shift::tally(audit, operator, rig).await?.ledger_mismatches;
         report.pieces += rig.with_workshop(|workshop| workshop.floor.feeds());

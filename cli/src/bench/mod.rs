@@ -22,7 +22,7 @@ use serde::Serialize;
 use setsort_catalog::Popularity;
 use setsort_controller::settings::{self, CatalogArgs};
 use setsort_engine::{Knowledge, pile::Method};
-use setsort_proto::node::{RigArgs, process};
+use setsort_proto::node::{RigArgs, log};
 use setsort_sim::{Faults, Recipe, Score, TrueTub, Workshop};
 
 use crate::{sample::Sample, text};
@@ -131,7 +131,7 @@ impl Command {
 impl Args {
     fn prepare(&self) -> Result<Bench> {
         let (settings, folder) = (self.rig.load()?, tempfile::tempdir()?);
-        process::start_logging("warn")?;
+        log::start("warn")?;
         let sample = Sample::open(&self.catalog, &settings, self.made_up.map(|sets| sets as usize), folder.path())?;
         let first_seed = u64::from(self.seed) << 32;
         let mut knowledge = sample.files.knowledge(sample.catalog.clone(), settings::economics(&settings)?, None)?;

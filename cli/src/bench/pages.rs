@@ -11,7 +11,7 @@ use serde::Serialize;
 use setsort_controller::settings::CatalogArgs;
 use setsort_proto::{
     Act, NewTub, Place,
-    node::{RigArgs, Settings, process},
+    node::{RigArgs, Settings, log, process},
 };
 use setsort_sim::{Blueprint, BoardKind};
 use tokio::time::sleep;
@@ -53,13 +53,13 @@ struct Row {
 
 pub fn run(args: &Args) -> Result<()> {
     let settings = args.rig.load()?;
-    process::start_logging("off")?;
+    log::start("off")?;
     let (pieces, rows) = process::block_on(async {
         let (interrupted, folder) =
             (process::stop_signal()?, tempfile::Builder::new().prefix("setsort-bench-").tempdir()?);
         let supplier = Supplier::new(&Sample::open(&args.catalog, &settings, None, folder.path())?, folder.path())?;
         let (blueprint, page) = (Blueprint::instant(BoardKind::Native, args.buckets), Some(([127, 0, 0, 1], 0).into()));
-        let plan = Plan { blueprint, broker: None, page, records_actuator: false, is_quiet: true };
+        let plan = Plan { blueprint, broker: None, page, records_actuator: false, blocks_logs: false };
         let mut stage = Stage::open(folder.path(), plan, &supplier, supplier.tub(args.sets.into(), 1)?).await?;
         let rows = tokio::select! {
             rows = measure(&mut stage) => rows,

@@ -10,7 +10,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use setsort_actuator::{Console, board::Job, settings::Section};
 use setsort_proto::{
     Bucket, Pose,
-    node::{RigArgs, Settings, process},
+    node::{RigArgs, Settings, log, process},
 };
 use setsort_sim::BoardKind;
 
@@ -51,7 +51,7 @@ pub fn board_kinds() -> impl TypedValueParser<Value = BoardKind> {
 
 impl Command {
     pub fn run(self) -> Result<()> {
-        process::start_logging("warn")?;
+        log::start("warn")?;
         match self {
             Self::Ports => ports::list(),
             Self::Home(rig) => {

@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use setsort_controller::settings::CatalogArgs;
 use setsort_proto::{
     IdSpace, Layout,
-    node::{BrokerAddress, Operator, RigArgs, Settings, process, recording::Writer},
+    node::{BrokerAddress, RigArgs, Settings, log, process, recording::Writer},
 };
 use setsort_sim::{Blueprint, BoardKind};
 
@@ -22,6 +22,8 @@ use self::{
     stage::{Plan, Stage, Supplier},
 };
 use crate::{chute::board_kinds, recording, sample::Sample, text};
+
+const KILLS_PER_EARLY_END: u32 = 10;
 
 /// Sort a simulated tub, with the three real nodes and no hardware
 ///
@@ -65,7 +67,7 @@ pub struct Args {
     /// Use a made-up catalogue of this many sets
     #[arg(long, value_name = "SETS", conflicts_with = "catalog", value_parser = clap::value_parser!(u32).range(100..=200_000))]
     made_up: Option<u32>,
-    /// Kill a node or the broker at random, this many times
+    /// Kill a node or the broker at random, this many times. Logs are blocked, state files damaged, and the pass ended early
     #[arg(long, value_name = "KILLS", num_args = 0..=1, default_missing_value = "100", conflicts_with = "broker")]
     chaos: Option<u32>,
     /// Jam the gate part of the way through, and have the operator clear it
@@ -94,9 +96,9 @@ pub fn run(args: Args) -> Result<()> {
         page: args.watch.then(|| args.page.unwrap_or(([127, 0, 0, 1], 0).into())),
         broker: args.broker.as_ref().map(|address| settings.broker.or_at(Some(address))),
         records_actuator: args.record.is_some(),
-        is_quiet: args.chaos.is_some(),
+        blocks_logs: args.chaos.is_some(),
     };
-    process::start_logging("off,setsort=warn")?;
+    log::start("off,setsort=warn")?;
     let report = process::block_on(async {
         // Listening comes first, so that no Ctrl-C can skip the clearing up.
         let interrupted = process::stop_signal()?;
@@ -112,7 +114,7 @@ pub fn run(args: Args) -> Result<()> {
             outcome = play(&args, &mut stage, &supplier) => outcome.map(Some),
             () = interrupted => if args.watch { Ok(None) } else { Err(anyhow!("interrupted")) },
         };
-        let of_controller = stage.controller_recordings.clone();
+        let of_controller = stage.rig_dir.join("recordings");
         let (rig, of_actuator) = stage.close().await;
         if let Some(recording) = recording {
             recording::merge(&of_controller, &of_actuator, &sample, recording)?;
@@ -132,21 +134,27 @@ pub fn run(args: Args) -> Result<()> {
 async fn play(args: &Args, stage: &mut Stage, supplier: &Supplier) -> Result<Tally> {
     stage.await_nodes().await?;
     if args.watch {
-        crate::page::show(&Settings::load(Some(&stage.nodes.config), [])?, "--page 0.0.0.0:8420")?;
+        log::STDOUT
+            .print(crate::page::describe(&Settings::load(Some(&stage.nodes.config), [])?, "--page 0.0.0.0:8420")?);
+        log::STDOUT.drain();
         text::print(
             "The tub, the camera and the operator are simulated. Every button works, and a checklist that you\nleave for two minutes is done for you. Ctrl-C ends the demo.",
         )?;
         match watch::shift(stage, supplier, args.sets.into(), args.seed).await? {}
     }
-    let Stage { rig, operator, nodes, own_broker, .. } = stage;
-    let (broker, name) = (nodes.broker.clone(), operator.rig.clone());
-    let jam = async { if args.jam { chaos::jam(rig, Operator::connect(&broker, &name).await?).await } else { Ok(()) } };
+    let Stage { rig, operator, nodes, own_broker, rig_dir, .. } = stage;
+    let jam = async { if args.jam { chaos::jam(rig, operator).await } else { Ok(()) } };
     let audit = match args.chaos.zip(own_broker.as_mut()) {
         Some((kills, broker)) => {
-            tokio::try_join!(shift::work(operator, rig), chaos::wreak(kills, args.seed, rig, nodes, broker))?.0
+            let victims = chaos::Victims { nodes, broker, rig_dir };
+            let work = shift::work(operator, rig, kills.div_ceil(KILLS_PER_EARLY_END) as usize);
+            tokio::select! {
+                both = async { tokio::try_join!(work, chaos::wreak(kills, args.seed, rig, victims)) } => both?.0,
+                never = chaos::resume_every_halt(operator) => match never {},
+            }
         }
         None => tokio::select! {
-            both = async { tokio::try_join!(shift::work(operator, rig), jam) } => both?.0,
+            both = async { tokio::try_join!(shift::work(operator, rig, 0), jam) } => both?.0,
             error = stage::watch(nodes) => return Err(error),
         },
     };

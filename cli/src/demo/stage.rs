@@ -1,12 +1,14 @@
 //! A whole rig in a temporary folder: real processes, and a machine on a pseudo-terminal.
 
 use std::{
+    io::{self, PipeReader, PipeWriter, Write},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Result, anyhow};
+use nix::fcntl::{FcntlArg, fcntl};
 use setsort_catalog::Popularity;
 use setsort_controller::settings::CatalogArgs;
 use setsort_engine::{Economics, Knowledge};
@@ -52,8 +54,8 @@ pub struct Plan {
     pub broker: Option<Broker>,
     pub page: Option<std::net::SocketAddr>,
     pub records_actuator: bool,
-    /// Outages are meant, so the nodes need not speak of them.
-    pub is_quiet: bool,
+    /// The nodes log all they can, into a pipe that is full and that nobody reads.
+    pub blocks_logs: bool,
 }
 
 pub struct Stage {
@@ -61,7 +63,8 @@ pub struct Stage {
     pub operator: Operator,
     pub nodes: Nodes,
     pub own_broker: Option<BrokerProcess>,
-    pub controller_recordings: PathBuf,
+    pub rig_dir: PathBuf,
+    blocked_log: Option<PipeReader>,
 }
 
 impl Stage {
@@ -77,21 +80,25 @@ impl Stage {
         let mut operator = Operator::connect(&broker, &name).await?;
         operator.patience = NODES_WITHIN;
 
-        let ((camera, lines), port, config) = (std::io::pipe()?, folder.join("port"), folder.join("setsort.toml"));
+        let ((camera, lines), port, config) = (io::pipe()?, folder.join("port"), folder.join("setsort.toml"));
         let rig = PtyRig::start(plan.blueprint, Some(workshop), &port, lines)?;
         let [address, port] = [broker.address.to_string(), port.display().to_string()].map(toml_edit::value);
-        let log = if plan.is_quiet { "off" } else { "warn,setsort_controller::settings=error" };
+        let log = if plan.blocks_logs { "info" } else { "warn,setsort_controller::settings=error" };
         let shared = format!("rig = \"{name}\"\ndata_dir = \".\"\nlog = \"{log}\"\nbroker.address = {address}");
-        let shared =
-            format!("{shared}\ncontroller.page = \"{}\"", plan.page.map_or("off".to_owned(), |page| page.to_string()));
+        let shared = format!(
+            "{shared}\ncontroller.discovery_prefix = \"off\"\ncontroller.page = \"{}\"",
+            plan.page.map_or("off".to_owned(), |page| page.to_string())
+        );
         std::fs::write(&config, format!("{shared}\n[actuator]\nport = {port}\n{}", plan.blueprint))?;
 
         let mut nodes = Nodes::new(config, supplier.files.clone(), broker);
         (nodes.camera, nodes.ignores_overrides) = (Some(camera), true);
         nodes.actuator_recordings = plan.records_actuator.then(Vec::new);
+        let blocked_log;
+        (blocked_log, nodes.log) = plan.blocks_logs.then(full_pipe).transpose()?.unzip();
         Node::ALL.into_iter().try_for_each(|node| nodes.start(node))?;
-        let controller_recordings = folder.join("rigs").join(name.to_string()).join("recordings");
-        Ok(Self { rig, operator, nodes, own_broker, controller_recordings })
+        let rig_dir = folder.join("rigs").join(name.to_string());
+        Ok(Self { rig, operator, nodes, own_broker, rig_dir, blocked_log })
     }
 
     pub async fn await_nodes(&mut self) -> Result<()> {
@@ -103,13 +110,22 @@ impl Stage {
 
     /// Returns the rig, and the actuator's recordings.
     pub async fn close(mut self) -> (PtyRig, Vec<PathBuf>) {
-        self.nodes.stop().await;
+        drop(self.blocked_log);
+        // The folder is thrown away, so it does not matter how they end.
+        self.nodes.stop(Duration::ZERO).await.ok();
         self.operator.forget_rig().await;
         if let Some(broker) = &mut self.own_broker {
             broker.kill().await.ok();
         }
         (self.rig, self.nodes.actuator_recordings.unwrap_or_default())
     }
+}
+
+fn full_pipe() -> Result<(PipeReader, PipeWriter)> {
+    let (reader, mut writer) = io::pipe()?;
+    let capacity = fcntl(&writer, FcntlArg::F_GETPIPE_SZ)?;
+    writer.write_all(&vec![b'\n'; capacity as usize])?;
+    Ok((reader, writer))
 }
 
 /// Returns only if a node ends.

@@ -1,11 +1,21 @@
-//! The catalogue, the prices and the disk.
+//! The catalogue, the prices, the disk, and what the nodes keep on it.
 
 use nix::{
     sys::statvfs::statvfs,
     unistd::{AccessFlags, access},
 };
-use setsort_controller::settings::{self, CatalogArgs};
-use setsort_proto::node::{Settings, system};
+use setsort_controller::{
+    ledger,
+    settings::{self, CatalogArgs},
+};
+use setsort_proto::{
+    Classified, Node,
+    node::{
+        Settings,
+        stash::{Loss, Stash},
+        system,
+    },
+};
 
 use super::Report;
 
@@ -80,6 +90,35 @@ pub fn disk(settings: &Settings, report: &mut Report) {
         _ if free < ROOM.0 => report.problem("disk", found, fix),
         _ if free < ROOM.1 => report.warning("disk", found, fix),
         _ => report.ok("disk", found),
+    }
+}
+
+pub fn ledger(settings: &Settings, report: &mut Report) {
+    let Some(path) = settings::ledger_path(settings).ok().filter(|path| path.exists()) else { return };
+    match ledger::check(&path) {
+        Ok(tubs) => report.ok("ledger", format!("{} in {}", crate::text::count(tubs, "tub"), path.display())),
+        Err(error) => report.problem(
+            "ledger",
+            format!("{error:#}"),
+            "stop the controller, and put a copy from `setsort backup` in its place",
+        ),
+    }
+}
+
+pub fn memories(settings: &Settings, report: &mut Report) {
+    let of_actuator =
+        setsort_actuator::memory_path(settings).and_then(|path| Stash::inspect::<setsort_actuator::Memory>(&path));
+    let of_bridge =
+        setsort_vision_bridge::memory_path(settings).and_then(|path| Stash::inspect::<Vec<Classified>>(&path));
+    for (node, loss) in [(Node::Actuator, of_actuator.map(|it| it.1)), (Node::VisionBridge, of_bridge.map(|it| it.1))] {
+        let start =
+            if node == Node::Actuator { "start it, check the rig, and run `setsort resume`" } else { "start it" };
+        match loss {
+            Ok(None) => {}
+            Ok(Some(loss @ Loss::Damaged)) => report.problem(node, loss, format!("it writes a new one; {start}")),
+            Ok(Some(Loss::OutOfDate)) => report.problem(node, "its state file is out of date", "make room on its disk"),
+            Err(error) => report.problem(node, format!("{error:#}"), "check the file's permissions, and the disk"),
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use setsort_proto::{
 
 use crate::text;
 
-/// Check the settings, the broker, the nodes, the board, the camera, the catalogue and the disk
+/// Check the settings, the broker, the nodes, the board, the camera, the catalogue, the ledger and the disk
 ///
 /// It moves nothing and writes to no port, so it is safe while the rig runs.
 #[derive(Debug, clap::Args)]
@@ -100,6 +100,8 @@ fn examine(settings: &Settings, report: &mut Report) -> Result<()> {
     let speaks_bricklink = devices::camera(settings, is_working(Node::VisionBridge), report);
     files::catalog(settings, speaks_bricklink, is_working(Node::Controller), report);
     files::disk(settings, report);
+    files::ledger(settings, report);
+    files::memories(settings, report);
     if settings.file() == system::SETTINGS {
         files::sandbox(settings, report);
     }

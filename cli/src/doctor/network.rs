@@ -4,11 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use setsort_proto::{
-    Act, Command, CommandId, HaltId, Interlock, Message, RigName, Topic,
+    Act, Command, CommandId, HaltId, Interlock, Message, RigName, Topic, Trouble,
     node::{Broker, Incoming, Operator, Roster, Session, Settings, Who, membership::HEARTBEAT, process, system},
 };
 
 use super::Report;
+use crate::tub::view::RESUME;
 
 const ECHOES: u32 = 21;
 const ECHO_WITHIN: Duration = Duration::from_secs(3);
@@ -19,10 +20,11 @@ const SLOW_FROM: Duration = Duration::from_millis(15);
 pub async fn examine(settings: &Settings, report: &mut Report) -> Roster {
     let (address, is_service) = (&settings.broker.address, settings.file() == system::SETTINGS);
     let listened = async {
-        let mut operator = Operator::connect_as(Who::Observer, &settings.broker, &settings.rig).await?;
-        operator.listen(2 * HEARTBEAT).await.map(|()| operator)
+        let operator = Operator::connect_as(Who::Observer, &settings.broker, &settings.rig).await?;
+        operator.listen(2 * HEARTBEAT).await;
+        anyhow::Ok(operator)
     };
-    let mut operator = match listened.await {
+    let operator = match listened.await {
         Ok(operator) => operator,
         Err(error) => {
             let start = if is_service { "`sudo systemctl start mosquitto`" } else { "`setsort up`, which has its own" };
@@ -48,7 +50,6 @@ pub async fn examine(settings: &Settings, report: &mut Report) -> Roster {
             "let this login write setsort/+/operator/# and read setsort/#",
         ),
     }
-    operator.take_news();
     for (node, state) in operator.nodes() {
         let start = match is_service {
             true => format!(
@@ -56,20 +57,24 @@ pub async fn examine(settings: &Settings, report: &mut Report) -> Roster {
             ),
             false => format!("`setsort up` runs the whole rig, and `setsort {node}` this node alone"),
         };
-        match (&state.refused, &state.health.fault) {
+        match (&state.refused, state.trouble()) {
             (Some(refused), _) => {
                 report.problem(node, refused, "install the same version of setsort on every computer")
             }
             _ if !state.online => report.problem(node, "offline", start),
-            (_, Some(fault)) => {
-                let (cause, fix) =
-                    fault.split_once("; ").unwrap_or((fault, "mend that, and the rig goes on by itself"));
+            (_, Some(Trouble { cause, remedy, .. })) => {
+                let steps = Vec::from_iter(remedy.as_deref().into_iter().chain(state.health.halt.and(Some(RESUME))));
+                let fix = if steps.is_empty() {
+                    "mend that, and the rig goes on by itself".to_owned()
+                } else {
+                    steps.join("; ")
+                };
                 report.problem(node, cause, fix)
             }
             _ => report.ok(node, "online"),
         }
     }
-    Roster(operator.nodes().clone())
+    Roster(operator.nodes())
 }
 
 /// The median of two hops, under a rig's name of its own. A broker's delay shows only between two clients.
@@ -89,7 +94,7 @@ async fn latency(broker: &Broker) -> Result<Duration> {
         let sent_at = Instant::now();
         asker.publish(&Message::Command(Command { id: CommandId { sender, serial }, act: Act::Status, moment: None }));
         hear(&mut echo).await?;
-        echo.publish_in_passing(&Message::Interlock(Interlock::Resume(HaltId(serial.into()))));
+        echo.publisher().publish_in_passing(&Message::Interlock(Interlock::Resume(HaltId(serial.into()))));
         hear(&mut asker).await?;
         times.push(sent_at.elapsed());
     }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use setsort_proto::{
     Topic,
     node::{
-        Incoming, RigArgs, Settings, Who, process,
+        Incoming, RigArgs, Settings, Who, log, process,
         recording::{Destination, Pen, Record, Recorder},
     },
 };
@@ -26,7 +26,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let settings = args.rig.load()?;
-    process::start_logging("warn")?;
+    log::start("warn")?;
     let (mut recorder, mut count) = (None, 0_u64);
     let watched = watch(&settings, |record| {
         let recorder = match &mut recorder {

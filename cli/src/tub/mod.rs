@@ -1,17 +1,21 @@
 //! `setsort tub`
 
 mod json;
+mod shown;
 pub mod view;
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    io::{self, IsTerminal},
+};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
-use setsort_controller::{pipe::place_json, typed};
+use setsort_controller::{pipe::place_json, typed, words};
 use setsort_proto::{
-    Act, Answer, Bucket, Chore, Hints, NewTub, PlaceContents, Verdict,
-    node::{Operator, RigArgs, process},
+    Act, Answer, Bucket, Chore, Hints, NewTub, Phase, PieceFilter, Place, PlaceContents, TubEdit, Verdict,
+    node::{Operator, RigArgs, log, process},
 };
 
 use crate::text::{self, table};
@@ -48,8 +52,33 @@ pub enum Command {
         #[command(flatten)]
         common: Common,
     },
-    /// Say that the orders have been carried out; the next pass starts, if there is one
-    Confirm(Common),
+    /// Take `end-pass` back and go on with the pass; only before any order has been carried out
+    Reopen(Common),
+    /// Say that the orders last shown have been carried out; the next pass starts, if there is one
+    Confirm {
+        /// The `moment` in the JSON status that had the orders, if they were not shown on this computer
+        #[arg(long, value_name = "N")]
+        moment: Option<u64>,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Change the latest tub's name, cost or weight
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    Edit {
+        #[arg(long, group = "change")]
+        name: Option<String>,
+        #[arg(long, group = "change", value_name = "AMOUNT", value_parser = typed::amount)]
+        cost: Option<f32>,
+        /// About how many pieces it holds
+        #[arg(long, group = "change", value_name = "N")]
+        pieces: Option<u32>,
+        #[arg(long, group = "change", value_name = "KG", conflicts_with = "pieces", value_parser = typed::pieces_by_weight)]
+        weight: Option<u32>,
+        #[command(flatten)]
+        common: Common,
+    },
+    /// Give the tub up; all that has not been packed is bulk
+    Cancel(Common),
     /// Hold the feeder
     Pause(Common),
     /// Let the feeder go on after a pause
@@ -107,6 +136,9 @@ pub enum Command {
         /// How many pieces to explain
         #[arg(long, value_name = "N", default_value_t = 10, conflicts_with = "set")]
         last: u16,
+        /// Explain the least sure pieces in this bucket or box
+        #[arg(long = "in", value_name = "PLACE", conflicts_with_all = ["set", "last"], value_parser = typed::place)]
+        place: Option<Place>,
         #[command(flatten)]
         common: Common,
     },
@@ -162,6 +194,7 @@ fn chores() -> impl TypedValueParser<Value = Chore> {
 
 impl Command {
     pub fn run(self) -> Result<()> {
+        let mut moment = None;
         let (act, common) = match self {
             Self::Start { name, cost, pieces, weight, max_passes, hints, common } => (
                 Act::Start(NewTub { name, cost, pieces: pieces.or(weight), max_passes, hints: hints.to_hints() }),
@@ -177,26 +210,52 @@ impl Command {
             Self::EndPass { finish, common } => (Act::EndPass { finish }, common),
             Self::Swept { pieces, common } => (Act::Swept(pieces), common),
             Self::FeedAgain(common) => (Act::FeedAgain, common),
-            Self::Confirm(common) => (Act::Confirm, common),
+            Self::Confirm { moment: given, common } => {
+                moment = given;
+                (Act::Confirm, common)
+            }
+            Self::Reopen(common) => (Act::Reopen, common),
+            Self::Cancel(common) => (Act::Cancel, common),
+            Self::Edit { name, cost, pieces, weight, common } => {
+                (Act::Edit(TubEdit { name, cost, pieces: pieces.or(weight) }), common)
+            }
             Self::Price { set, price, common } => (Act::Price(vec![(set, price)]), common),
             Self::Status(common) => (Act::Status, common),
             Self::Contents(common) => (Act::Contents, common),
-            Self::Why { set, last, common } => (set.map_or(Act::ExplainPieces(last), Act::ExplainSet), common),
+            Self::Why { place: Some(place), common, .. } => (Act::PiecesIn(place, PieceFilter::All), common),
+            Self::Why { set, last, common, .. } => (set.map_or(Act::ExplainPieces(last), Act::ExplainSet), common),
         };
         let settings = common.rig.load()?;
-        process::start_logging("warn")?;
+        log::start("warn")?;
         process::block_on(async {
-            let mut operator = Operator::connect(&settings.broker, &settings.rig).await?;
+            let operator = Operator::connect(&settings.broker, &settings.rig).await?;
             let (is_full, as_json) = (act == Act::Status, common.json);
             // The status would not show that these have worked.
-            let done = if matches!(act, Act::Price(_) | Act::Correct { .. } | Act::Tend(..)) { "Done. " } else { "" };
-            Ok(match operator.ask(act).await? {
-                Answer::Status(status) if as_json => text::print_json(&json::status_json(&status, operator.nodes())),
+            let done = if matches!(act, Act::Price(_) | Act::Correct { .. } | Act::Tend(..) | Act::Edit(_)) {
+                "Done. "
+            } else {
+                ""
+            };
+            let is_confirmation = act == Act::Confirm;
+            if is_confirmation && moment.is_none() {
+                moment = Some(shown::check(&settings, &operator.act(Act::Status).await?)?);
+            } else if matches!(act, Act::EndPass { .. }) && !as_json {
+                ask_if_much_is_unseen(&operator).await?;
+            }
+            let answer = operator.ask_at(moment, act).await?;
+            // Or a confirmation that is sent twice would confirm the orders that follow the first.
+            if let Answer::Status(status) = &answer
+                && !is_confirmation
+            {
+                shown::note(&settings, status);
+            }
+            Ok(match answer {
+                Answer::Status(status) if as_json => text::print_json(&json::status_json(&status, &operator.nodes())),
                 Answer::Status(status) => {
-                    text::print(done.to_owned() + &view::status(&status, operator.nodes(), is_full))
+                    text::print(done.to_owned() + &view::status(&status, &operator.nodes(), is_full))
                 }
                 Answer::Evidence(evidence) if as_json => text::print_json(&evidence),
-                Answer::Evidence(evidence) => text::print(view::evidence(&evidence)),
+                Answer::Evidence(evidence) => text::print(view::evidence(&evidence, &operator.act(Act::Status).await?)),
                 Answer::Reasons(reasons) if as_json => text::print_json(&reasons),
                 Answer::Reasons(reasons) => text::print(view::reasons(&reasons)),
                 Answer::Contents(contents) => print_contents(&contents, as_json),
@@ -206,7 +265,21 @@ impl Command {
     }
 }
 
-fn print_contents(contents: &[PlaceContents], as_json: bool) -> std::io::Result<()> {
+/// Only a person is asked. A program's pass ends, and can be reopened.
+async fn ask_if_much_is_unseen(operator: &Operator) -> Result<()> {
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Ok(());
+    }
+    let status = operator.act(Act::Status).await?;
+    if let Some(unseen) = words::much_unseen(&status).filter(|_| status.phase == Phase::Sorting) {
+        text::print(format!("{unseen} Is the hopper really empty? [y/N]"))?;
+        let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??;
+        ensure!(answer.is_some_and(|answer| answer.trim().to_lowercase().starts_with('y')), "the pass goes on");
+    }
+    Ok(())
+}
+
+fn print_contents(contents: &[PlaceContents], as_json: bool) -> io::Result<()> {
     let mut counts = BTreeMap::<_, u32>::new();
     for PlaceContents { place, pieces } in contents {
         pieces.iter().for_each(|piece| *counts.entry((place, &piece.part, piece.color)).or_default() += 1);

@@ -9,17 +9,21 @@ use setsort_proto::{
 
 use crate::text::{ESTIMATE_NOTE, count, list, money, percent, table};
 
+pub const RESUME: &str = "when all is clear, run `setsort resume`";
+
 /// In `full`, everything; otherwise what follows from a command.
 pub fn status(status: &TubStatus, node_states: &BTreeMap<Node, NodeState>, full: bool) -> String {
-    let fault = |(node, state): (&Node, &NodeState)| {
-        Some(format!("HELD UP by the {node}: {}.", state.health.fault.as_ref().filter(|_| state.online)?))
-    };
-    let mut parts = Vec::from_iter(node_states.iter().filter_map(fault).chain([headline(status)]));
+    let hold_up = |(node, state): (&Node, &NodeState)| Some(format!("HELD UP by the {node}: {}.", fault(state)?));
+    let mut parts = Vec::from_iter(node_states.iter().filter_map(hold_up).chain([headline(status)]));
     if full {
         parts.extend([places(status), likely_sets(status), habits(status), unusable(status)].into_iter().flatten());
     }
     parts.extend(unusable(status).filter(|_| !full && status.phase == Phase::AwaitingOperator && status.pass == 1));
     parts.extend(status.searches.iter().map(words::search));
+    if let Some(unseen) = words::much_unseen(status).filter(|_| status.phase == Phase::AwaitingOperator) {
+        parts
+            .push(format!("{unseen} If the hopper is not empty, run `setsort tub reopen` before any of these orders."));
+    }
     parts.extend(status.orders.as_ref().map(|given| orders(given, status.phase)));
     parts.extend(packed(status).filter(|_| full || status.phase == Phase::Finished));
     if parts.iter().any(|part| part.contains('~')) {
@@ -30,7 +34,13 @@ pub fn status(status: &TubStatus, node_states: &BTreeMap<Node, NodeState>, full:
     parts.join("\n\n")
 }
 
-pub fn evidence(evidence: &SetEvidence) -> String {
+/// Of a node that is online.
+fn fault(state: &NodeState) -> Option<String> {
+    let fault = state.health.fault.clone().filter(|_| state.online)?;
+    Some(if state.health.halt.is_some() { format!("{fault}; {RESUME}") } else { fault })
+}
+
+pub fn evidence(evidence: &SetEvidence, status: &TubStatus) -> String {
     let clues = |heading, clues: &[Clue]| {
         let rows = clues.iter().map(|Clue { element, needs, seen, sets_with_it, factor }| {
             let factor = if *factor >= 1.0 { format!("{factor:.1}x") } else { format!("1/{:.1}", 1.0 / factor) };
@@ -45,12 +55,7 @@ pub fn evidence(evidence: &SetEvidence) -> String {
         });
         (!clues.is_empty()).then(|| table([heading, "Part", ">Seen", ">Needs", ">In sets", ">Odds"], rows))
     };
-    let headline = format!(
-        "{} {}: it is {} that it is in the tub.",
-        evidence.set,
-        evidence.name,
-        words::likelihood(evidence.probability)
-    );
+    let headline = format!("{} {}\n{}", evidence.set, evidence.name, words::presence(evidence, status));
     let parts = [
         Some(format!("{headline}\nSo far it is {}", words::completeness(&evidence.sheet))),
         clues("Speaks for it", &evidence.speaks_for),
@@ -65,7 +70,7 @@ pub fn reasons(reasons: &[PieceReason]) -> String {
         format!("Piece {piece}{} went to {bucket}: {reason}.", what.unwrap_or_default())
     };
     if reasons.is_empty() {
-        "No piece has come yet.".to_owned()
+        "There is no such piece yet.".to_owned()
     } else {
         reasons.iter().map(line).collect::<Vec<_>>().join("\n")
     }
@@ -93,6 +98,9 @@ pub fn headline(status: &TubStatus) -> String {
         Phase::Stopping => format!("Pass {pass}: the feeder has stopped, and the last pieces are on their way."),
         Phase::MakingRoom => format!("Pass {pass} is waiting after {fed}: a bucket has to be emptied."),
         Phase::AwaitingOperator => format!("Pass {pass} has ended after {fed}."),
+        Phase::Finished if status.is_cancelled => {
+            "The tub was cancelled. Empty the hopper, the buckets and the boxes before the next.".to_owned()
+        }
         Phase::Finished => format!(
             "The tub is finished: {} fed in {}.{}",
             count(feeds, "piece"),
@@ -155,11 +163,11 @@ fn orders(orders: &Orders, phase: Phase) -> String {
 }
 
 pub fn nodes(nodes: &BTreeMap<Node, NodeState>) -> String {
-    let rows = nodes.iter().map(|(node, NodeState { online, refused, health })| {
-        let state =
-            if *online { health.fault.as_deref().unwrap_or("online") } else { refused.as_deref().unwrap_or("offline") };
-        let problems = health.problems.iter().map(|(name, times)| format!("{}: {times}", name.replace('_', " ")));
-        [node.to_string(), state.to_owned(), list(problems)]
+    let rows = nodes.iter().map(|(node, state)| {
+        let usual = if state.online { "online" } else { "offline" };
+        let words = fault(state).or(state.refused.clone()).unwrap_or(usual.to_owned());
+        let problems = state.health.problems.iter().map(|(name, times)| format!("{}: {times}", name.replace('_', " ")));
+        [node.to_string(), words, list(problems)]
     });
     table(["Node", "State", "Problems"], rows)
 }

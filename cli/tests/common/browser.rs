@@ -26,6 +26,10 @@ pub struct Browser {
 
 impl Browser {
     pub fn open(address: &str) -> Self {
+        Self::open_at_width(address, 375)
+    }
+
+    pub fn open_at_width(address: &str, width: u32) -> Self {
         let (home, mut command) = (tempfile::tempdir().unwrap(), Command::new("chromedriver"));
         command.arg("--port=0").env("TMPDIR", home.path()).stdout(Stdio::piped()).process_group(0);
         let mut driver = command.spawn().expect("chromedriver is installed");
@@ -43,7 +47,7 @@ impl Browser {
         ];
         flags.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
         flags.extend(Uid::effective().is_root().then_some("--no-sandbox"));
-        let phone = json!({ "deviceMetrics": { "width": 375, "height": 800, "touch": false } });
+        let phone = json!({ "deviceMetrics": { "width": width, "height": 800, "touch": false } });
         let capabilities = [("goog:chromeOptions".to_owned(), json!({ "args": flags, "mobileEmulation": phone }))];
         let (runtime, mut builder) = (Runtime::new().unwrap(), ClientBuilder::new(HttpConnector::new()));
         let client = runtime
@@ -72,7 +76,7 @@ impl Browser {
     /// It must also fit the phone.
     pub fn await_text(&self, text: &str) {
         eventually(text, || self.text().contains(text));
-        assert_eq!(self.evaluate("document.documentElement.scrollWidth"), 375, "{text}");
+        assert_eq!(self.evaluate("document.documentElement.scrollWidth"), self.evaluate("screen.width"), "{text}");
     }
 
     /// Waits until the page has such a thing, and is ready for a tap.
@@ -94,8 +98,13 @@ impl Browser {
         self.tap(&format!("button[value={act}]"));
     }
 
-    pub fn agree(&self) {
-        eventually("the page asks", || self.runtime.block_on(self.client.accept_alert()).is_ok());
+    /// Returns the question.
+    pub fn agree(&self) -> String {
+        let question = || self.runtime.block_on(self.client.get_alert_text());
+        eventually("the page asks", || question().is_ok());
+        let question = question().unwrap();
+        self.runtime.block_on(self.client.accept_alert()).unwrap();
+        question
     }
 
     pub fn fill(&self, name: &str, text: &str) {

@@ -18,6 +18,10 @@ impl Shop {
         format!("http://{}", self.link().split('/').nth(2).unwrap())
     }
 
+    pub fn post(&self, form: &str) -> Answer {
+        request(&format!("{}/act", self.origin()), &[("Origin", &self.origin())], Some(form))
+    }
+
     pub fn get(&self, path: &str) -> String {
         let answer = request(&(self.origin() + path), &[], None);
         assert_eq!(answer.status, 200, "{path}: {}", answer.body);

@@ -115,13 +115,36 @@ impl Shop {
     }
 
     pub fn spawn(&mut self, name: &str, command: &mut Command) {
+        let log = File::options().append(true).create(true).open(self.path(name)).unwrap();
+        self.spawn_with_log(name, command, log.into());
+    }
+
+    pub fn spawn_with_log(&mut self, name: &str, command: &mut Command, log: Stdio) {
         let input = if ["vision-bridge", "up"].contains(&name) {
             self.lines.try_clone().unwrap().into()
         } else {
             Stdio::null()
         };
-        let log = File::options().append(true).create(true).open(self.path(name)).unwrap();
         self.processes.insert(name.to_owned(), command.stdin(input).stdout(Stdio::null()).stderr(log).spawn().unwrap());
+    }
+
+    pub fn signal(&self, name: &str, signal: Signal) {
+        kill(Pid::from_raw(self.processes[name].id() as i32), signal).unwrap();
+    }
+
+    /// As a full disk does. The process must ignore SIGXFSZ.
+    pub fn limit_file_size(&self, name: &str, bytes: &str) {
+        let pid = self.processes[name].id().to_string();
+        stdout(&Command::new("prlimit").args([&format!("--fsize={bytes}"), "--pid", &pid]).output().unwrap());
+    }
+
+    /// It comes back with nothing retained.
+    pub fn restart_broker(&mut self) {
+        self.embedded = None;
+        eventually("the port is free", || {
+            self.embedded = process::block_on(EmbeddedBroker::start(self.address.port)).ok();
+            self.embedded.is_some()
+        });
     }
 
     pub fn end(&mut self, name: &str, signal: Signal) {
@@ -183,6 +206,21 @@ impl Shop {
         connection
             .iter()
             .find(|event| matches!(event.as_ref().unwrap(), rumqttc::Event::Incoming(rumqttc::Packet::PubAck(_))));
+    }
+
+    /// What the broker has for a newcomer, or else the next message.
+    pub fn retained(&self, topic: &str) -> String {
+        let (client, mut connection) = self.mqtt();
+        client.subscribe(topic, rumqttc::QoS::AtLeastOnce).unwrap();
+        loop {
+            if let rumqttc::Event::Incoming(rumqttc::Packet::Publish(publish)) = connection.recv().unwrap().unwrap() {
+                return String::from_utf8(publish.payload.into()).unwrap();
+            }
+        }
+    }
+
+    pub fn retained_status(&self) -> Value {
+        serde_json::from_str(&self.retained(&format!("setsort/{}/controller/status", self.name))).unwrap()
     }
 
     /// Feeds the rest, ends the pass, and checks the ledger.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use setsort_proto::{Answer, Message, Reply, Stored};
+use setsort_proto::{Answer, CommandId, Message, Orders, Reply, Stored};
 
 use crate::ledger::{Fact, store::Progress};
 
@@ -15,19 +15,16 @@ pub struct Disk {
     /// Counts of facts since the controller started.
     pub sent: u64,
     taken: u64,
-    /// Up to the last that binds the operator.
+    /// Up to the last that binds the operator, and the last that starts the feeder.
     binding: u64,
+    starting: u64,
     /// When it last took any, or had none to take.
     progressed_at: Duration,
     failure: Option<String>,
     /// Each with the count that it waits for.
     confirmations: BTreeMap<Stored, u64>,
     replies: Vec<Reply>,
-}
-
-/// Whether a controller that reports this fault refuses commands.
-pub fn is_disk_fault(fault: &str) -> bool {
-    fault.starts_with("the ledger")
+    orders: Vec<Orders>,
 }
 
 impl Disk {
@@ -38,6 +35,9 @@ impl Disk {
         self.sent += facts.len() as u64;
         if facts.iter().any(Fact::binds_the_operator) {
             self.binding = self.sent;
+        }
+        if facts.iter().any(Fact::starts_the_feeder) {
+            self.starting = self.sent;
         }
     }
 
@@ -54,6 +54,10 @@ impl Disk {
         self.taken >= self.binding
     }
 
+    pub fn lets_feeder_run(&self) -> bool {
+        self.taken >= self.starting
+    }
+
     /// Holds a message back, if it tells of facts that the disk may not have yet. Returns any other.
     pub fn hold(&mut self, message: Message) -> Option<Message> {
         match message {
@@ -64,6 +68,7 @@ impl Disk {
                 self.replies.retain(|earlier| earlier.to != reply.to);
                 self.replies.extend((self.replies.len() < MOST_REPLIES_WAITING).then_some(reply));
             }
+            Message::Orders(orders) if !self.has_all_that_binds() => self.orders.push(orders),
             message => return Some(message),
         }
         None
@@ -73,12 +78,25 @@ impl Disk {
         self.confirmations.extract_if(.., |_, count| *count <= self.taken).map(|(stored, _)| Message::Stored(stored))
     }
 
-    pub fn release_replies(&mut self, now: Duration) -> Vec<Message> {
-        if !self.has_all_that_binds() {
-            let Some(fault) = self.fault(now) else { return Vec::new() };
-            let excuse = format!("{fault}; the last command takes effect once that is mended");
-            self.replies.iter_mut().for_each(|reply| reply.answer = Answer::Refused(excuse.clone()));
+    /// A disk that has failed may take hours to mend, so the operator hears of that in place of an answer.
+    pub fn release_to_operator(&mut self, now: Duration, acted: &[CommandId]) -> Vec<Message> {
+        if self.has_all_that_binds() {
+            return self
+                .orders
+                .drain(..)
+                .map(Message::Orders)
+                .chain(self.replies.drain(..).map(Message::Reply))
+                .collect();
         }
-        self.replies.drain(..).map(Message::Reply).collect()
+        let Some(fault) = self.fault(now) else { return Vec::new() };
+        let excuse = |Reply { to, answer }| {
+            let answer = match answer {
+                _ if acted.contains(&to) => Answer::Unsaved(fault.clone()),
+                Answer::Refused(reason) => Answer::Refused(reason),
+                _ => Answer::Refused(fault.clone()),
+            };
+            Message::Reply(Reply { to, answer })
+        };
+        self.replies.drain(..).map(excuse).collect()
     }
 }

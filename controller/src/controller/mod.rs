@@ -6,6 +6,7 @@
 mod commands;
 mod disk;
 mod pace;
+mod snapshot;
 mod summary;
 
 use std::{
@@ -17,13 +18,13 @@ use std::{
 use setsort_catalog::bricklink::SetTitle;
 use setsort_engine::{BadTub, Knowledge};
 use setsort_proto::{
-    self as proto, Classified, CommandId, Feed, Landed, Landing, Layout, Message, Node, Opening, Phase, PieceId,
-    Presence, Route, RunId, Stored, Topic,
+    self as proto, Classified, CommandId, Feed, Landed, Landing, Layout, Message, Node, Opening, Orders, Phase,
+    PieceId, Presence, Route, RunId, Stored, Topic, Trouble, TroubleKind,
     node::{Incoming, Monitor, Problem, Roster},
 };
 
-pub use self::disk::is_disk_fault;
-use self::{disk::Disk, pace::Pace, summary::Herald};
+use self::{disk::Disk, pace::Pace, summary::StatusPublisher};
+pub use self::{snapshot::Snapshot, summary::gone_status};
 use crate::{
     ledger::{
         Fact, Ledger,
@@ -39,6 +40,8 @@ const ROUTES_REPEATED_AT_ONCE: usize = 100;
 const LANDING_PATIENCE: Duration = Duration::from_secs(10);
 /// After an outage, orders wait this long for the facts that the other nodes send again.
 const CATCH_UP: Duration = Duration::from_millis(1500);
+/// A controller with no tub may be a spare, and must leave the nodes their facts until the working one is back.
+const RIVAL_RETURNS_WITHIN: Duration = Duration::from_secs(3);
 const LAST_PIECES: usize = 1000;
 
 #[derive(Clone, Debug)]
@@ -53,6 +56,10 @@ pub enum Output {
     Publish(Message),
     /// To the ledger's disk, which answers with [`Event::Disk`].
     Write(Vec<Fact>),
+    /// For the recording. They are published only once the disk has them.
+    Decided(Orders),
+    /// For home automation. It is published with the time of day.
+    Status(serde_json::Value),
 }
 
 #[derive(Debug)]
@@ -61,16 +68,17 @@ pub struct Controller {
     knowledge: Arc<Knowledge>,
     provenance: Provenance,
     monitor: Monitor,
-    herald: Herald,
+    status_publisher: StatusPublisher,
     roster: Roster,
-    /// Why there is no connection to the broker.
-    outage: Option<String>,
     pace: Pace,
     disk: Disk,
     /// As the actuator last announced it, and why the tub cannot go on with it.
     layout: Option<Layout>,
     misfit: Option<String>,
     workflow: Option<Workflow>,
+    /// How many the ledger has.
+    tubs: u32,
+    confirms_from: Duration,
     /// Each with its route, once it has one, and when to send that again.
     in_flight: BTreeMap<PieceId, Option<(Route, Duration)>>,
     /// The pieces that have landed, whose messages may still be repeated.
@@ -88,7 +96,7 @@ pub struct Controller {
 }
 
 impl Controller {
-    pub const TOPICS: [Topic; 9] = [
+    pub const TOPICS: [Topic; 11] = [
         Topic::Seen,
         Topic::Classified,
         Topic::Landed,
@@ -96,6 +104,8 @@ impl Controller {
         Topic::Command,
         Topic::Presence(Node::VisionBridge),
         Topic::Presence(Node::Actuator),
+        Topic::Trouble(Node::VisionBridge),
+        Topic::Trouble(Node::Actuator),
         Topic::Health(Node::VisionBridge),
         Topic::Health(Node::Actuator),
     ];
@@ -112,14 +122,15 @@ impl Controller {
             knowledge,
             provenance,
             monitor: Monitor::new(Node::Controller),
-            herald: Herald::default(),
+            status_publisher: StatusPublisher::default(),
             roster: Roster::default(),
-            outage: None,
             pace: Pace::default(),
             disk: Disk::default(),
             layout: None,
             misfit: None,
             workflow: None,
+            tubs: last_tub.number,
+            confirms_from: Duration::ZERO,
             in_flight: BTreeMap::new(),
             settled: HashSet::new(),
             last_pieces: VecDeque::new(),
@@ -131,10 +142,7 @@ impl Controller {
             feed_announced: None,
             outgoing: Vec::new(),
         };
-        if let Some(mut workflow) = workflow {
-            if last_tub.lost_power && workflow.ledger().is_in_pass() {
-                workflow.record(Fact::PowerFailed);
-            }
+        if let Some(workflow) = workflow {
             controller.take_up(workflow);
         }
         Ok(controller)
@@ -185,7 +193,7 @@ impl Controller {
     pub fn step(&mut self, now: Duration, event: Event) -> Vec<Output> {
         // First, so that it makes no difference whether a tick came between the last event and this one.
         self.give_orders_when_landed(now);
-        let mut released = Vec::new();
+        let (mut released, mut status) = (Vec::new(), None);
         if let Event::Broker(incoming) = &event {
             self.watch_nodes(incoming);
         }
@@ -195,7 +203,9 @@ impl Controller {
                 self.monitor.watch(&incoming);
                 match incoming {
                     Incoming::Connected => {
-                        (self.feed_announced, self.last_progress, self.herald) = Default::default();
+                        (self.feed_announced, self.last_progress) = (None, None);
+                        self.status_publisher.repeat();
+                        self.confirms_from = now + RIVAL_RETURNS_WITHIN;
                         self.catching_up_until = now + CATCH_UP;
                     }
                     Incoming::Disconnected(_) => self.catching_up_until = Duration::MAX,
@@ -210,17 +220,32 @@ impl Controller {
                 self.repeat_routes(now);
                 self.announce_feed(now);
                 self.outgoing.extend(self.monitor.news());
-                self.outgoing.extend(self.herald.news(now, self.workflow.as_ref(), &self.nodes()));
+                status = self.status_news(now);
             }
         }
         self.give_orders_when_landed(now);
+        if self.phase() != Phase::Stopping {
+            for asker in std::mem::take(&mut self.askers) {
+                self.reply(asker, self.status_answer(now));
+            }
+        }
 
         let facts = self.workflow.as_mut().map(Workflow::take_unwritten).unwrap_or_default();
         self.disk.note_sent(now, &facts);
         self.announce_feed(now);
-        let mut messages: Vec<_> = self.outgoing.drain(..).filter_map(|message| self.disk.hold(message)).collect();
-        messages.extend(released.into_iter().chain(self.disk.release_replies(now)));
-        messages.into_iter().map(Output::Publish).chain((!facts.is_empty()).then_some(Output::Write(facts))).collect()
+        let mut outputs = Vec::new();
+        for message in self.outgoing.drain(..) {
+            if let Message::Orders(orders) = &message {
+                outputs.push(Output::Decided(orders.clone()));
+            }
+            outputs.extend(self.disk.hold(message).map(Output::Publish));
+        }
+        released.extend(self.disk.release_to_operator(now, &self.acted));
+        outputs.extend(released.into_iter().map(Output::Publish).chain(status.map(Output::Status)));
+        if !facts.is_empty() {
+            outputs.push(Output::Write(facts));
+        }
+        outputs
     }
 
     /// Thinks about the last piece. Call it once the step's messages are on their way, and before the next step.
@@ -228,51 +253,37 @@ impl Controller {
         self.workflow.iter_mut().for_each(Workflow::refine);
     }
 
-    /// With this controller among them.
-    pub(crate) fn nodes(&self) -> Roster {
-        let mut roster = self.roster.clone();
-        roster.0.insert(
-            Node::Controller,
-            proto::node::NodeState { online: true, refused: None, health: self.monitor.health().clone() },
-        );
-        roster
-    }
-
-    pub(crate) fn outage(&self) -> Option<&str> {
-        self.outage.as_deref()
-    }
-
-    pub(crate) fn workflow(&self) -> Option<&Workflow> {
-        self.workflow.as_ref()
-    }
-
-    pub(crate) fn layout(&self) -> Option<&Layout> {
-        self.layout.as_ref()
+    fn status_news(&mut self, now: Duration) -> Option<serde_json::Value> {
+        // A step's own facts have not been sent to the disk yet.
+        let is_saved = self.disk.has_all_that_binds() && !self.workflow.as_ref().is_some_and(Workflow::has_unwritten);
+        let workflow = is_saved.then_some(self.workflow.as_ref());
+        self.status_publisher.news(now, workflow, &self.roster, self.monitor.health())
     }
 
     /// What goes wrong during a tub is kept for its history.
     fn watch_nodes(&mut self, incoming: &Incoming) {
-        let fault = match incoming {
-            Incoming::Message(Message::Presence(node, Presence::Offline)) if self.roster.0[node].online => {
-                Some(format!("the {node} went offline"))
-            }
-            Incoming::Message(Message::Health(node, health)) if health.fault != self.roster.0[node].health.fault => {
-                let fault = health.fault.as_ref().filter(|fault| !fault.contains("from the operator"));
-                fault.map(|fault| format!("{node}: {}", fault.split(';').next().unwrap_or_default()))
-            }
-            Incoming::Disconnected(cause) => {
-                self.outage = Some(cause.clone());
-                Some("the broker was away".to_owned())
-            }
-            Incoming::Connected => {
-                (self.outage, self.roster) = Default::default();
-                None
-            }
-            _ => None,
+        let before = match incoming {
+            Incoming::Message(Message::Presence(node, _) | Message::Health(node, _)) => self.roster.0[node].clone(),
+            _ => Default::default(),
         };
         self.roster.hear(incoming);
-        let under_way = self.workflow.as_mut().filter(|workflow| workflow.phase() != Phase::Finished);
-        under_way.into_iter().zip(fault).for_each(|(workflow, fault)| workflow.record(Fact::Faulted(fault)));
+        let fault = match incoming {
+            Incoming::Message(Message::Presence(node, Presence::Offline)) if before.online => {
+                format!("the {node} went offline")
+            }
+            Incoming::Message(Message::Health(node, health)) if health.fault != before.health.fault => {
+                match self.roster.0[node].trouble() {
+                    None | Some(Trouble { kind: TroubleKind::OperatorStop { .. }, .. }) => return,
+                    Some(trouble) => format!("{node}: {}", trouble.cause),
+                }
+            }
+            Incoming::Disconnected(_) => "the broker was away".to_owned(),
+            Incoming::Connected => return self.roster = Roster::default(),
+            _ => return,
+        };
+        if let Some(workflow) = self.workflow.as_mut().filter(|workflow| workflow.phase() != Phase::Finished) {
+            workflow.record(Fact::Faulted(fault));
+        }
     }
 
     fn receive(&mut self, now: Duration, message: Message) {
@@ -283,7 +294,7 @@ impl Controller {
             Message::Classified(classified) => {
                 let piece = classified.seen.piece;
                 self.classified(now, classified);
-                self.outgoing.push(Message::Stored(Stored { piece, fact: proto::Fact::Classified }));
+                self.confirm(now, Stored { piece, fact: proto::Fact::Classified });
             }
             Message::Landed(landed) => {
                 if !self.settled.contains(&landed.piece) {
@@ -293,7 +304,7 @@ impl Controller {
                         self.pace.piece_landed(now).into_iter().for_each(|time| workflow.record(Fact::ran(time)));
                     }
                 }
-                self.outgoing.push(Message::Stored(Stored { piece: landed.piece, fact: proto::Fact::Landed }));
+                self.confirm(now, Stored { piece: landed.piece, fact: proto::Fact::Landed });
             }
             Message::Layout(layout) => {
                 self.layout = Some(layout);
@@ -312,12 +323,16 @@ impl Controller {
         }
     }
 
+    fn confirm(&mut self, now: Duration, stored: Stored) {
+        if self.workflow.is_some() || now >= self.confirms_from {
+            self.outgoing.push(Message::Stored(stored));
+        }
+    }
+
     fn fit_layout(&mut self) {
         let adapted =
             self.workflow.as_mut().zip(self.layout.as_ref()).map(|(workflow, layout)| workflow.adapt_to(layout));
-        let advice = "put its settings back, or finish the tub";
-        self.misfit =
-            adapted.and_then(Result::err).map(|why| format!("the actuator is refused, since {why}; {advice}"));
+        self.misfit = adapted.and_then(Result::err).map(|why| format!("the actuator is refused, since {why}"));
     }
 
     fn classified(&mut self, now: Duration, classified: Classified) {
@@ -350,7 +365,8 @@ impl Controller {
         self.settle(landed.piece);
         self.in_flight.remove(&landed.piece);
         let workflow = self.workflow.as_mut().filter(|workflow| workflow.phase() != Phase::Finished);
-        if workflow.map_or(landed.landing, |workflow| workflow.landed(landed)).bucket().is_none() {
+        let is_lost = workflow.map_or(landed.landing, |workflow| workflow.landed(landed)).bucket().is_none();
+        if is_lost && self.ledger().is_some_and(|ledger| ledger.classified(landed.piece).is_some()) {
             self.monitor.count(Problem::PieceInDoubt, format_args!("piece {} cannot be accounted for", landed.piece));
         }
     }
@@ -392,14 +408,16 @@ impl Controller {
         self.workflow.iter_mut().zip(self.pace.stop()).for_each(|(workflow, time)| workflow.record(Fact::ran(time)));
         self.outgoing.extend(self.workflow.as_mut().and_then(Workflow::give_orders).map(Message::Orders));
         tracing::info!("the feeder has stopped, and there are orders for the operator");
-        std::mem::take(&mut self.askers).into_iter().for_each(|id| self.reply(id, self.status_answer(now)));
     }
 
     fn announce_feed(&mut self, now: Duration) {
-        let fault = self.disk.fault(now).or(self.misfit.clone());
+        let of_disk = |cause| Trouble::new(TroubleKind::Disk, cause, Some("make room on its disk, or check that"));
+        let of_buckets =
+            |cause| Trouble::new(TroubleKind::Buckets, cause, Some("put its settings back, or finish the tub"));
+        let fault = self.disk.fault(now).map(of_disk).or(self.misfit.clone().map(of_buckets));
         let is_paused = self.ledger().is_some_and(|ledger| ledger.is_paused);
-        let wanted = self.phase() == Phase::Sorting && !is_paused && fault.is_none() && self.disk.has_all_that_binds();
-        if self.monitor.set_fault(fault) {
+        let wanted = self.phase() == Phase::Sorting && !is_paused && fault.is_none() && self.disk.lets_feeder_run();
+        if self.monitor.set_trouble(fault) {
             // Ahead of a reply, so that whoever asked does not see the old fault.
             self.outgoing.splice(..0, self.monitor.news());
         }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use setsort_engine::{Lessons, Role};
 use setsort_proto::{
-    Bucket, Chore, Classified, CommandId, Landed, Layout, Lot, NewTub, Orders, PieceId, Place, Purpose, Verdict,
+    Bucket, Chore, Classified, CommandId, Landed, Layout, Lot, NewTub, Orders, PieceId, Place, Purpose, TubEdit,
+    Verdict,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,10 @@ pub enum Fact {
     FinishChosen,
     /// The last orders no longer stand: the operator would rather feed the hold again.
     Revoked,
+    /// The last orders no longer stand. They are planned again for this stop, or else the pass goes on.
+    Reopened(Option<Stop>),
+    /// The same orders, with their packs counted again.
+    Recounted(Box<Pause>),
     /// A sweep of the machine turned up so many pieces.
     Swept(u32),
     /// The operator has carried out the orders.
@@ -38,7 +43,14 @@ pub enum Fact {
     Paused(bool),
     Judged(String, Verdict),
     Corrected(PieceId, Lot),
-    /// Any but enabling also stops the feeder, and is part of the next orders.
+    /// A piece of the first pass is taken to be this corrected one of a later pass.
+    Traced {
+        first: PieceId,
+        later: PieceId,
+    },
+    Edited(TubEdit),
+    Cancelled,
+    /// In a pass, any but enabling also stops the feeder, and is part of the next orders.
     Tended(Bucket, Chore),
     /// So many more milliseconds of machine time.
     Ran(u32),
@@ -46,6 +58,8 @@ pub enum Fact {
     Faulted(String),
     Closed(Box<super::Closing>),
     PowerFailed,
+    /// The ledger was found without its journal, which may have held its last facts.
+    JournalLost,
     /// Only in a backup: the rig may have gone on after this.
     BackedUp,
 }
@@ -87,6 +101,9 @@ pub struct Pause {
     pub purposes: Vec<(Place, Purpose)>,
     #[serde(default)]
     pub roles: Vec<(Bucket, Role)>,
+    /// About how many pieces the pass had yet to feed.
+    #[serde(default)]
+    pub to_come: u32,
 }
 
 impl Fact {
@@ -96,15 +113,24 @@ impl Fact {
 
     /// What the operator saw before it is out of date.
     pub fn is_new_moment(&self) -> bool {
-        let is_act = matches!(
-            self,
-            Self::Swept(_) | Self::Paused(_) | Self::Judged(..) | Self::Corrected(..) | Self::Tended(..)
-        );
-        is_act || self.binds_the_operator() || matches!(self, Self::Stopped(_) | Self::Revoked)
+        let is_act =
+            matches!(self, Self::Swept(_) | Self::Paused(_) | Self::Judged(..) | Self::Tended(..) | Self::Cancelled);
+        is_act
+            || self.starts_the_feeder()
+            || matches!(self, Self::Stopped(_) | Self::Ordered(_) | Self::FinishChosen | Self::Revoked)
     }
 
-    /// The operator must not hear of it, nor the feeder start because of it, before it is on disk.
+    /// The operator must not hear of it before it is on disk. Every act ends in [`Acted`](Self::Acted).
     pub fn binds_the_operator(&self) -> bool {
-        matches!(self, Self::TubStarted(_) | Self::Ordered(_) | Self::FinishChosen | Self::Confirmed)
+        matches!(self, Self::TubStarted(_) | Self::Ordered(_) | Self::Acted(_))
+    }
+
+    /// The feeder waits until it is on disk, or a restart would not know why pieces came.
+    pub fn starts_the_feeder(&self) -> bool {
+        matches!(self, Self::TubStarted(_) | Self::Confirmed | Self::Reopened(_) | Self::Paused(false))
+    }
+
+    pub fn takes_orders_back(&self) -> bool {
+        matches!(self, Self::Revoked | Self::Reopened(_))
     }
 }

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde::{Deserialize, Serialize};
 use setsort_proto::{Inventory, Leftover, Pack, Place, SetProgress};
 
-use super::{Fact, store};
+use super::{Fact, schema};
 
 /// What is stored when a tub ends. It is in three parts, so that a page reads no more than it shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +32,9 @@ pub struct Summary {
     /// While pieces were landing.
     pub hours: f32,
     pub in_doubt: u32,
+    /// Of those, how many the camera never reported.
+    #[serde(default)]
+    pub unseen: u32,
     /// By the first pass.
     pub unnamed: u32,
     /// They fell elsewhere than they were sent.
@@ -82,14 +85,17 @@ pub struct History(Connection);
 
 impl History {
     pub fn open(ledger: &Path) -> Result<Self> {
-        store::open_to_read(ledger, true).map(Self)
+        schema::open_to_read(ledger, true).map(Self)
     }
 
     /// The latest first, from tub `newest` back.
     pub fn entries(&self, newest: u32, most: u32) -> Result<Vec<Entry>> {
         let mut query = self.0.prepare(
-            "SELECT tub, strftime('%Y-%m-%d %H:%M', unix_millis / 1000, 'unixepoch', 'localtime'), facts.fact
-             FROM closings JOIN facts ON id = closings.fact WHERE kind = 'summary' AND tub <= ? ORDER BY tub DESC LIMIT ?",
+            // A summary is written again when its tub is edited, so the time is that of the packs.
+            "SELECT summary.tub, strftime('%Y-%m-%d %H:%M', ending.unix_millis / 1000, 'unixepoch', 'localtime'), latest.fact
+             FROM closings AS summary JOIN facts AS latest ON latest.id = summary.fact
+             JOIN closings AS packs ON packs.tub = summary.tub AND packs.kind = 'packs' JOIN facts AS ending ON ending.id = packs.fact
+             WHERE summary.kind = 'summary' AND summary.tub <= ? ORDER BY summary.tub DESC LIMIT ?",
         )?;
         let entry = |row: &rusqlite::Row| match parse(row.get_ref(2)?.as_str()?)? {
             Closing::Summary(summary) => Ok(Entry { number: row.get(0)?, finished: row.get(1)?, summary }),
@@ -98,8 +104,13 @@ impl History {
         query.query_and_then([newest, most], entry)?.collect()
     }
 
-    pub fn entry(&self, tub: u32) -> Result<Entry> {
-        self.entries(tub, 1)?.pop().filter(|entry| entry.number == tub).with_context(|| no_such(tub))
+    /// `None` if that tub has not been finished.
+    pub fn find(&self, tub: u32) -> Result<Option<Entry>> {
+        Ok(self.entries(tub, 1)?.pop().filter(|entry| entry.number == tub))
+    }
+
+    fn entry(&self, tub: u32) -> Result<Entry> {
+        self.find(tub)?.with_context(|| no_such(tub))
     }
 
     /// With the tub's name.

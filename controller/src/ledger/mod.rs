@@ -5,6 +5,7 @@
 mod backup;
 mod fact;
 mod history;
+mod schema;
 pub mod store;
 mod tallies;
 
@@ -13,10 +14,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 pub use backup::back_up;
 pub use fact::{Fact, Pause, Start, Stop};
 pub use history::{Closing, Entry, History, Stock, Summary};
+pub use schema::check;
 use setsort_engine::Roles;
 use setsort_proto::{
-    Bucket, Chore, Classified, HeldPiece, Landed, Landing, Layout, Leftover, Lot, Orders, Pack, PieceId, Place,
-    PlaceContents, Route,
+    Bucket, Chore, Classified, HeldPiece, Landed, Landing, Layout, Leftover, Lot, NewTub, Orders, Pack, PieceId, Place,
+    PlaceContents, Route, TubEdit,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +32,8 @@ pub enum Stage {
 #[derive(Debug)]
 pub struct Ledger {
     pub start: Start,
+    /// As it was started, with the operator's changes since.
+    pub tub: NewTub,
     pub layout: Layout,
     pub stage: Stage,
     pub roles: Roles,
@@ -38,19 +42,31 @@ pub struct Ledger {
     pub leftovers: Vec<Leftover>,
     pub bags: BTreeMap<Place, Vec<PieceId>>,
     pub moment: u64,
+    first_moment: u64,
+    pub is_cancelled: bool,
+    /// Its line in the history, once it has one.
+    pub summary: Option<Summary>,
+    pub prices: BTreeMap<String, f32>,
     pub is_paused: bool,
     /// What the feeder has been stopped for.
     pub chore: Option<(Bucket, Chore)>,
     pub corrections: HashMap<PieceId, Lot>,
+    /// Each piece of the first pass that is taken to be a corrected one of a later pass, with that.
+    pub later_trips: BTreeMap<PieceId, PieceId>,
+    /// Those that have been poured back into the hopper.
+    pub fed_again: Vec<PieceId>,
     /// How many pieces went into the hopper for this pass, unless it is the first.
     pub poured: Option<u32>,
-    pub in_doubt: u32,
+    pub in_doubt: Vec<PieceId>,
     /// Those that may hold a piece that is listed nowhere.
     pub doubtful_places: BTreeSet<Place>,
     pub lost_power: bool,
+    pub lost_journal: bool,
     pub tallies: tallies::Tallies,
     /// The operator asked for this pass, so only the operator ends it.
     pub is_fed_again: bool,
+    /// The same goes for a pass whose end the operator has taken back.
+    pub is_reopened: bool,
     /// Sent on their way and not landed.
     pub routes: BTreeMap<PieceId, Route>,
     /// The operator may have emptied these before the piece fell.
@@ -73,10 +89,20 @@ struct Known {
 
 impl Ledger {
     pub fn new(start: Start) -> Self {
+        // Each tub's moments start at a number of its own.
+        let moment = start.last_commands.last().map_or(1, |id| id.sender.0 ^ (u64::from(id.serial) << 20)) % (1 << 52);
         Self {
             layout: start.layout.clone(),
-            // Each tub's moments start at a number of its own.
-            moment: start.last_commands.last().map_or(1, |id| id.sender.0 ^ (u64::from(id.serial) << 20)) % (1 << 52),
+            tub: start.tub.clone(),
+            moment,
+            first_moment: moment,
+            is_cancelled: false,
+            summary: None,
+            prices: BTreeMap::new(),
+            later_trips: BTreeMap::new(),
+            fed_again: Vec::new(),
+            lost_journal: false,
+            is_reopened: false,
             start,
             stage: Stage::Sorting,
             roles: Roles::new(),
@@ -87,7 +113,7 @@ impl Ledger {
             chore: None,
             corrections: HashMap::new(),
             poured: None,
-            in_doubt: 0,
+            in_doubt: Vec::new(),
             doubtful_places: BTreeSet::new(),
             lost_power: false,
             tallies: Default::default(),
@@ -131,8 +157,14 @@ impl Ledger {
             }
             Fact::Paused(is_paused) => self.is_paused = *is_paused,
             Fact::Corrected(piece, lot) => drop(self.corrections.insert(*piece, lot.clone())),
-            Fact::Tended(_, Chore::Enable) => {}
-            &Fact::Tended(bucket, chore) => {
+            &Fact::Traced { first, later } => drop(self.later_trips.insert(first, later)),
+            Fact::Priced(prices) => self.prices.extend(prices.iter().cloned()),
+            Fact::Edited(edit) => self.tub = edited(&self.tub, edit),
+            Fact::Cancelled => {
+                (self.stage, self.is_cancelled, self.is_paused, self.chore) = (Stage::Finished, true, false, None);
+                self.routes.clear();
+            }
+            &Fact::Tended(bucket, chore) if chore != Chore::Enable && self.is_in_pass() => {
                 (self.stage, self.chore) = (Stage::Stopping(Stop::ForRoom), Some((bucket, chore)))
             }
             Fact::Ran(millis) => self.tallies.running += std::time::Duration::from_millis((*millis).into()),
@@ -143,34 +175,47 @@ impl Ledger {
                 }
             }
             Fact::Revoked => self.stage = Stage::Stopping(Stop::FeedAgain),
+            Fact::Reopened(stop) => {
+                self.stage = stop.map_or(Stage::Sorting, Stage::Stopping);
+                self.is_reopened |= stop.is_none();
+            }
+            Fact::Recounted(pause) => self.stage = Stage::AwaitingOperator(pause.clone()),
             Fact::Swept(found) => self.tallies.sweeps.push(*found),
             Fact::Confirmed => {
                 if let Stage::AwaitingOperator(pause) = std::mem::replace(&mut self.stage, Stage::Finished) {
                     self.carry_out(&pause.orders);
                     self.is_fed_again = pause.stop == Stop::FeedAgain || (self.is_fed_again && !pause.stop.ends_pass());
+                    self.is_reopened &= !pause.stop.ends_pass();
                     self.doubtful_places.append(&mut self.doubtful_since_orders);
                     if pause.stop == Stop::ForRoom || !pause.orders.feed.is_empty() {
                         self.stage = Stage::Sorting;
                     }
                 }
             }
-            Fact::PowerFailed => {
+            Fact::PowerFailed if self.is_in_pass() => {
                 self.lost_power = true;
                 let on_their_way = self.routes.values().map(|route| route.bucket);
                 self.doubtful_places.extend(on_their_way.chain([self.layout.safe]).map(Place::Bucket));
             }
-            Fact::BackedUp if self.stage != Stage::Finished => {
-                let buckets = (0..self.layout.buckets).map(|bucket| Place::Bucket(Bucket(bucket)));
-                self.doubtful_places.extend(buckets);
+            Fact::Closed(closing) => {
+                if let Closing::Summary(summary) = &**closing {
+                    self.summary = Some(summary.clone());
+                }
             }
-            Fact::TubStarted(_)
-            | Fact::Acted(_)
-            | Fact::Priced(_)
-            | Fact::Judged(..)
-            | Fact::Closed(_)
-            | Fact::BackedUp => {}
+            Fact::BackedUp => self.doubt_all_buckets(),
+            Fact::JournalLost => {
+                self.lost_journal = true;
+                self.doubt_all_buckets();
+            }
+            Fact::TubStarted(_) | Fact::Acted(_) | Fact::Tended(..) | Fact::Judged(..) | Fact::PowerFailed => {}
         }
         self.facts.push(fact);
+    }
+
+    fn doubt_all_buckets(&mut self) {
+        if self.stage != Stage::Finished {
+            self.doubtful_places.extend((0..self.layout.buckets).map(|bucket| Place::Bucket(Bucket(bucket))));
+        }
     }
 
     fn land(&mut self, Landed { piece, landing }: Landed) {
@@ -184,7 +229,7 @@ impl Ledger {
                 self.places.entry(Place::Bucket(bucket)).or_default().push(piece)
             }
             Landing::InDoubt(near) => {
-                self.in_doubt += 1;
+                self.in_doubt.push(piece);
                 let places = near.into_iter().chain(sent_to).chain([self.layout.safe]).map(Place::Bucket);
                 self.doubtful_since_orders
                     .extend(places.clone().filter(|_| matches!(self.stage, Stage::AwaitingOperator(_))));
@@ -209,7 +254,9 @@ impl Ledger {
             self.places.entry(shelf).or_default().extend(pieces);
         }
         if !orders.feed.is_empty() {
-            self.poured = Some(orders.feed.iter().map(|place| self.empty(place).0.len() as u32).sum());
+            let poured = Vec::from_iter(orders.feed.iter().flat_map(|place| self.empty(place).0));
+            self.poured = Some(poured.len() as u32);
+            self.fed_again.extend(poured);
             self.earlier_passes.push(std::mem::take(&mut self.this_pass));
             self.tallies.begin_later_pass(&self.roles);
         }
@@ -241,6 +288,20 @@ impl Ledger {
         let on_its_way =
             self.routes.get(&piece).map(|route| route.bucket).filter(|bucket| bucket.0 < self.layout.buckets);
         self.landing(piece).map_or(on_its_way, Landing::bucket)
+    }
+
+    pub fn has_had_moment(&self, moment: u64) -> bool {
+        (self.first_moment..=self.moment).contains(&moment)
+    }
+
+    /// Of the pieces in doubt, how many the camera never reported.
+    pub fn unseen(&self) -> u32 {
+        self.in_doubt.iter().filter(|&&piece| self.classified(piece).is_none()).count() as u32
+    }
+
+    /// The orders that the operator has yet to confirm.
+    pub fn pause(&self) -> Option<&Pause> {
+        if let Stage::AwaitingOperator(pause) = &self.stage { Some(pause) } else { None }
     }
 
     pub fn is_in_pass(&self) -> bool {
@@ -298,6 +359,11 @@ impl Ledger {
             .map(|(place, pieces)| PlaceContents { place: place.clone(), pieces: pieces.iter().map(held).collect() })
             .collect()
     }
+}
+
+pub fn edited(tub: &NewTub, TubEdit { name, pieces, cost }: &TubEdit) -> NewTub {
+    let name = name.clone().unwrap_or(tub.name.clone());
+    NewTub { name, pieces: pieces.or(tub.pieces), cost: cost.or(tub.cost), ..tub.clone() }
 }
 
 pub fn apply(roles: &mut Roles, changes: &[(Bucket, Option<setsort_engine::Role>)]) {

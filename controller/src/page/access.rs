@@ -15,6 +15,7 @@ use subtle::ConstantTimeEq;
 use super::{Shared, link};
 
 const A_YEAR: u32 = 365 * 24 * 3600;
+const NO_STOP: &str = "To stop the rig, use its own button or cut its power.";
 const HEADERS: [(header::HeaderName, &str); 4] = [
     (
         header::CONTENT_SECURITY_POLICY,
@@ -44,7 +45,7 @@ impl Access {
     /// The response that takes the place of what was asked for.
     fn intercept(&self, request: &Request) -> Option<Response> {
         let text = |name| request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        let refuse = |status, why: &'static str| Some((status, why).into_response());
+        let refuse = |status, why: &'static str| Some((status, format!("{why} {NO_STOP}")).into_response());
         let host = text(header::HOST);
         let mut cookies = text(header::COOKIE).split(';').filter_map(|cookie| cookie.trim().split_once('='));
         let in_link =

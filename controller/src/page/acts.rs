@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, anyhow, bail};
 use axum::{Form, extract::State, response::Redirect};
 use serde::Deserialize;
-use setsort_proto::{
-    Act, Bucket, Chore, HaltId, Hints, NewTub, Verdict,
-    node::{Operator, interlock},
-};
+use setsort_proto::{Act, Bucket, Chore, HaltId, Hints, NewTub, TubEdit, Verdict, node::interlock};
 
-use super::{Shared, reply::Reply};
+use super::{
+    Shared,
+    reply::{Failure, Reply},
+};
 use crate::typed;
 
 /// A form sends the fields of its own act.
@@ -34,20 +34,16 @@ pub struct Fields {
 }
 
 pub async fn act(State(site): Shared, Form(fields): Form<Fields>) -> Reply<Redirect> {
-    let outcome = match &fields.act[..] {
+    match &fields.act[..] {
         // However old the page is, a stop is a stop.
-        "stop" => interlock::stop(&site.broker, &site.rig).await,
-        "resume" => interlock::resume(&site.broker, &site.rig, Some(HaltId(fields.halt))).await.map(drop),
+        "stop" => interlock::stop(&site.operator).await.map_err(Failure::refused)?,
+        "resume" => drop(interlock::resume(&site.operator, Some(HaltId(fields.halt))).await.map_err(Failure::refused)?),
         _ => {
-            let (act, moment) = (fields.to_act()?, fields.moment.context("the form does not say when it was drawn")?);
-            let mut operator = Operator::connect(&site.broker, &site.rig).await?;
-            let answer = operator.ask_at(Some(moment), act).await;
-            operator.close().await;
-            answer.map(drop)
+            let act = fields.to_act().map_err(Failure::refused)?;
+            site.ask(fields.moment.ok_or(Failure::refused("the form does not say when it was drawn"))?, act).await?;
+            site.snapshots.renew().await;
         }
-    };
-    outcome?;
-    site.glance_again().await;
+    }
     Ok(Redirect::to("/"))
 }
 
@@ -67,6 +63,13 @@ impl Fields {
                 },
                 max_passes: None,
             }),
+            "edit" => Act::Edit(TubEdit {
+                name: Some(self.name.trim().to_owned()),
+                pieces: optional("weight", &self.weight, typed::pieces_by_weight)?,
+                cost: optional("cost", &self.cost, typed::amount)?,
+            }),
+            "cancel" => Act::Cancel,
+            "reopen" => Act::Reopen,
             "pause" => Act::Pause(true),
             "go-on" => Act::Pause(false),
             "end-pass" => Act::EndPass { finish: false },

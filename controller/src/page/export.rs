@@ -1,6 +1,5 @@
 //! The files to download.
 
-use anyhow::anyhow;
 use askama::Template;
 use axum::{
     extract::{Path, Query, State},
@@ -13,7 +12,7 @@ use super::{
     Shared,
     frame::Frame,
     places::id_of,
-    reply::{Reply, render},
+    reply::{Failure, Reply, render},
     tubs::Choice,
 };
 use crate::{selling, typed, words};
@@ -29,6 +28,7 @@ pub async fn history(State(site): Shared) -> Reply<Response> {
 #[template(path = "export.html")]
 struct ExportPage {
     frame: Frame,
+    tub: u32,
     title: String,
     query: String,
     files: Vec<File>,
@@ -45,7 +45,8 @@ struct File {
 
 /// With a format, the file. Without, a page that offers each, and says what it would leave out.
 pub async fn show(State(site): Shared, Path(tub): Path<String>, Query(choice): Query<Choice>) -> Reply<Response> {
-    let place = choice.place.as_deref().map(typed::place).transpose().map_err(|why| anyhow!(why))?;
+    let place = choice.place.as_deref().map(typed::place).transpose().map_err(Failure::not_found)?;
+    let tub = site.subject(&tub).await?;
     let (name, inventory, title, query) = if choice.missing {
         let (name, packs) = site.packs(&tub).await?;
         let packs = choice.packs(packs)?;
@@ -81,7 +82,7 @@ pub async fn show(State(site): Shared, Path(tub): Path<String>, Query(choice): Q
     };
     let files = [of_bricklink, (Format::Csv, "Rebrickable parts list")].map(file).into();
     let knows_bricklink = catalog.bricklink().knows_parts() && catalog.bricklink().knows_colors();
-    Ok(render(&ExportPage { frame: site.frame_for(&tub).await, title, query, files, knows_bricklink })?.into_response())
+    Ok(render(&ExportPage { frame: tub.frame, tub: tub.number, title, query, files, knows_bricklink })?.into_response())
 }
 
 fn download(title: &str, format: Format, text: String) -> Response {

@@ -1,8 +1,13 @@
 //! The rig as it stands.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use askama::Template;
 use axum::extract::State;
-use setsort_proto::{Bucket, Layout, Phase, Place, PlaceStatus, Purpose, TubStatus};
+use setsort_proto::{
+    Bucket, Layout, Orders, Phase, Place, PlaceStatus, Purpose, TubStatus,
+    node::{NodeState, Problem},
+};
 
 use super::{
     Shared,
@@ -19,12 +24,14 @@ struct Page<'a> {
     frame: &'a Frame,
     status: &'a TubStatus,
     is_idle: bool,
-    headline: String,
-    /// The pieces of this whole pass, and those that the buckets and boxes hold.
+    /// Says so if the pass seems far from its end.
+    much_unseen: Option<String>,
+    /// The pieces of this whole pass.
     in_pass: u32,
-    held: u32,
     /// The orders in words, each with the number of its sheet if it packs a set.
     steps: Vec<(String, Option<usize>)>,
+    /// Changes with what has to be moved, so that ticks outlast a new figure but not new orders.
+    orders_id: u64,
     /// Whether another pass follows the orders, and whether they end one.
     goes_on: bool,
     ends_pass: bool,
@@ -38,48 +45,43 @@ struct Page<'a> {
 
 pub async fn show(State(site): Shared) -> Reply {
     let (frame, catalog) = (site.frame("now").await, &site.knowledge.catalog);
-    let (glance, status) = (&frame.glance, &frame.glance.status);
+    let (snapshot, status) = (&frame.snapshot, &frame.snapshot.status);
     let (is_idle, orders) = (matches!(status.phase, Phase::NoTub | Phase::Finished), status.orders.as_ref());
     let sheets = (status.packed.len() + 1..).take(orders.map_or(0, |orders| orders.pack.len())).map(Some);
     let steps = orders.map(|orders| words::steps(orders, status.phase)).unwrap_or_default();
     let top_themes = catalog.themes().iter().filter(|theme| is_idle && theme.parent.is_none());
-    let health = |(&node, state): (_, &setsort_proto::node::NodeState)| {
-        let problems = state.health.problems.iter().map(|(name, times)| format!("{times} × {}", problem(name)));
+    let health = |(&node, state): (_, &NodeState)| {
+        let problems =
+            state.health.problems.iter().filter_map(|(name, times)| Some(format!("{times} × {}", problem(name)?)));
         (node_name(node), state.online && state.health.fault.is_none(), problems.collect())
     };
-    let card = |place: &PlaceStatus| Card::new(catalog, place, glance);
+    let card = |place: &PlaceStatus| Card::new(catalog, place, snapshot);
     render(&Page {
         frame: &frame,
         status,
         is_idle,
-        headline: headline(status, !frame.troubles.is_empty()),
+        much_unseen: words::much_unseen(status),
         in_pass: status.fed_this_pass + if status.phase == Phase::AwaitingOperator { 0 } else { status.to_come },
-        held: status.places.iter().map(|listed| listed.pieces).sum(),
+        orders_id: orders.map_or(0, |orders| fingerprint(status, orders)),
         steps: steps.into_iter().zip(sheets.chain(std::iter::repeat(None))).collect(),
         goes_on: orders.is_some_and(|orders| !orders.feed.is_empty()),
         ends_pass: status.phase == Phase::AwaitingOperator,
         notes: words::doubts(status).into_iter().chain(status.searches.iter().map(words::search)).collect(),
-        rows: rows(status, glance.layout.as_ref())
+        rows: rows(status, snapshot.layout.as_ref())
             .into_iter()
             .map(|(name, places)| (name, places.iter().map(card).collect()))
             .collect(),
-        pieces: glance.pieces.iter().filter(|_| !is_idle).map(|reason| Routed::new(catalog, reason)).collect(),
-        nodes: glance.nodes.0.iter().map(health).collect(),
+        pieces: snapshot.pieces.iter().filter(|_| !is_idle).map(|reason| Routed::new(catalog, reason)).collect(),
+        nodes: frame.nodes.iter().map(health).collect(),
         themes: std::collections::BTreeSet::from_iter(top_themes.map(|theme| &theme.name[..])).into_iter().collect(),
     })
 }
 
-fn headline(status: &TubStatus, has_trouble: bool) -> String {
-    let pass = status.pass;
-    match status.phase {
-        Phase::Sorting if has_trouble => format!("Pass {pass} is held up"),
-        Phase::Sorting if status.is_paused => format!("Pass {pass} is paused"),
-        Phase::Sorting => format!("Pass {pass} is running"),
-        Phase::Stopping => "The last pieces are landing".to_owned(),
-        Phase::MakingRoom => format!("Pass {pass} is waiting for you"),
-        Phase::AwaitingOperator => format!("Pass {pass} has ended"),
-        Phase::NoTub | Phase::Finished => "Finished".to_owned(),
-    }
+fn fingerprint(status: &TubStatus, orders: &Orders) -> u64 {
+    let packed = Vec::from_iter(orders.pack.iter().map(|pack| (&pack.set.set, &pack.from)));
+    let Orders { singles, bulk, shelve, feed, .. } = orders;
+    let moves = format!("{:?}", (status.number, status.pass, status.feeds, packed, singles, bulk, shelve, feed));
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(moves)
 }
 
 /// One row for each of the rig's layers, from the top and from the chute's home, and then the shelf.
@@ -112,20 +114,24 @@ fn rows(status: &TubStatus, layout: Option<&Layout>) -> Vec<(String, Vec<PlaceSt
 }
 
 /// What a node's count of problems means, and what helps if it keeps growing.
-fn problem(name: &str) -> &str {
-    match name {
-        "unknown_part" => "a part that the catalogue lacks. A newer catalogue may have it",
-        "not_one_part" => "not one part. Take minifigures and assemblies apart",
-        "classifier_failed" => "the classifier did not answer. Check it, and the network",
-        "source_failed" | "bad_frame" => "the camera gave no picture. Check its cable",
-        "malformed_line" => "the classifier wrote a line that cannot be read",
-        "garbled_frame" => "noise on the board's cable. Keep it away from the motors",
-        "no_route" => "no bucket was chosen in time, so the piece went to the hold",
-        "piece_in_doubt" => "a piece was not seen to fall. Check the drop sensor",
-        "piece_outside_pass" => "a piece came while no pass was running",
-        "doubled_piece" | "chute_too_slow" => "pieces came too close together. Slow the feeder",
-        "chute_fault" => "the chute broke off a move. Check that it runs freely",
-        "malformed_message" | "refused_node" | "bad_route" => "a message made no sense. Are all nodes of one version?",
-        other => other,
-    }
+fn problem(name: &str) -> Option<&str> {
+    let Some(problem) = Problem::named(name) else { return Some(name) };
+    Some(match problem {
+        // Each node counts these in its own way, and the tub's note has the one true count.
+        Problem::PieceInDoubt | Problem::UnseenPiece => return None,
+        Problem::UnknownPart => "a part that the catalogue lacks. A newer catalogue may have it",
+        Problem::NotOnePart => "not one part. Take minifigures and assemblies apart",
+        Problem::ClassifierFailed => "the classifier did not answer. Check it, and the network",
+        Problem::SourceFailed | Problem::BadFrame => "the camera gave no picture. Check its cable",
+        Problem::MalformedLine => "the classifier wrote a line that cannot be read. The log shows which",
+        Problem::GarbledFrame => "noise on the board's cable. Keep it away from the motors",
+        Problem::NoRoute => "no bucket was chosen in time, so the piece went to the hold. Check the classifier's speed",
+        Problem::DropNotSensed => "a piece was not seen to fall. Check the drop sensor",
+        Problem::PieceOutsidePass => "a piece came while no pass was running. Raise `feeder_lag_ms`",
+        Problem::DoubledPiece | Problem::ChuteTooSlow => "pieces came too close together. Slow the feeder",
+        Problem::ChuteFault => "the chute broke off a move. Check that it runs freely",
+        Problem::MalformedMessage | Problem::RefusedNode | Problem::BadRoute => {
+            "a message made no sense. Check that all nodes are of one version"
+        }
+    })
 }

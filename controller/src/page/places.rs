@@ -1,17 +1,17 @@
 //! A bucket or a box.
 
-use anyhow::anyhow;
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use setsort_catalog::Catalog;
-use setsort_proto::{Act, Answer, Place, PlaceStatus, Purpose};
+use setsort_proto::{Act, Answer, Inventory, Phase, Place, PlaceStatus, Purpose};
 
 use super::{
     Shared,
-    frame::{Frame, Glance},
-    reply::{Reply, render},
+    frame::Frame,
+    reply::{Failure, Reply, render},
 };
 use crate::{
+    Snapshot,
     shown::{Shown, picture},
     typed, words,
 };
@@ -41,8 +41,19 @@ pub fn id_of(place: &Place) -> String {
     }
 }
 
+/// The place with this id, if the rig has it.
+pub fn find(snapshot: &Snapshot, id: &str) -> Reply<Place> {
+    let place = typed::place(id).map_err(|_| Failure::not_found("there is no such bucket or box"))?;
+    let exists = match &place {
+        Place::Bucket(bucket) => snapshot.layout.as_ref().is_some_and(|layout| bucket.0 < layout.buckets),
+        Place::Shelf(_) => snapshot.status.places.iter().any(|listed| listed.place == place),
+        Place::Bag(_) => snapshot.bags.contains(&place),
+    };
+    if exists { Ok(place) } else { Err(Failure::not_found(format_args!("this rig has no {place}"))) }
+}
+
 impl Card {
-    pub fn new(catalog: &Catalog, PlaceStatus { place, pieces, purpose }: &PlaceStatus, glance: &Glance) -> Self {
+    pub fn new(catalog: &Catalog, PlaceStatus { place, pieces, purpose }: &PlaceStatus, snapshot: &Snapshot) -> Self {
         let set = if let Purpose::Set(set) = purpose { Some(set) } else { None };
         let (kind, progress) = match purpose {
             Purpose::Set(set) => ("set", Some(set.completeness)),
@@ -55,7 +66,7 @@ impl Card {
             Purpose::Free => ("free", None),
             Purpose::Disabled => ("disabled", None),
         };
-        let is_running = glance.status.pieces_per_minute > 0.0;
+        let is_running = snapshot.status.pieces_per_minute > 0.0;
         Self {
             id: id_of(place),
             kind,
@@ -66,7 +77,7 @@ impl Card {
             progress: progress.map(|share| (share, words::percent(share))),
             worth: set.map(|set| words::money(set.price, set.price_is_estimate)),
             took_last_piece: is_running
-                && glance.pieces.first().is_some_and(|last| *place == Place::Bucket(last.bucket)),
+                && snapshot.pieces.first().is_some_and(|last| *place == Place::Bucket(last.bucket)),
         }
     }
 }
@@ -77,33 +88,43 @@ struct Page {
     frame: Frame,
     name: String,
     card: Card,
-    is_bucket: bool,
+    can_be_tended: bool,
     is_safe: bool,
-    lots: Vec<Shown>,
+    /// Each with its colour's number.
+    lots: Vec<(Shown, i32)>,
     more_lots: usize,
     unnamed: u32,
 }
 
-pub async fn show(State(site): Shared, Path(place): Path<String>) -> Reply {
-    let (place, frame, catalog) =
-        (typed::place(&place).map_err(|why| anyhow!(why))?, site.frame("now").await, &site.knowledge.catalog);
-    let mut inventory = match site.look_up(Act::Inventory(Some(place.clone()))).await {
-        Ok(Answer::Inventory(_, inventory)) => inventory,
-        _ => Default::default(),
-    };
+#[derive(serde::Deserialize)]
+pub struct Extent {
+    #[serde(default)]
+    all: bool,
+}
+
+pub async fn show(State(site): Shared, Path(place): Path<String>, Query(Extent { all }): Query<Extent>) -> Reply {
+    let most_shown = if all { usize::MAX } else { MOST_LOTS_SHOWN };
+    let (frame, catalog) = (site.frame("now").await, &site.knowledge.catalog);
+    let (snapshot, is_finished) = (&frame.snapshot, frame.snapshot.status.phase == Phase::Finished);
+    let place = find(snapshot, &place)?;
+    // The last orders have had everything emptied.
+    let is_current = |listed: &&PlaceStatus| !is_finished || listed.purpose == Purpose::Disabled;
+    let listed = snapshot.status.places.iter().filter(is_current).find(|listed| listed.place == place).cloned();
+    let listed = listed.unwrap_or(PlaceStatus { place: place.clone(), pieces: 0, purpose: Purpose::Free });
+    let mut inventory = Inventory::default();
+    if listed.pieces > 0
+        && let Answer::Inventory(_, held) = site.look_up(&frame, Act::Inventory(Some(place.clone()))).await?
+    {
+        inventory = held;
+    }
     inventory.lots.sort_by_key(|lot| std::cmp::Reverse(lot.quantity));
-    let listed = frame.glance.status.places.iter().find(|listed| listed.place == place).cloned();
     render(&Page {
         name: words::capital(&place),
-        is_bucket: matches!(place, Place::Bucket(_)),
-        is_safe: frame.glance.layout.as_ref().is_some_and(|layout| place == Place::Bucket(layout.safe)),
-        card: Card::new(
-            catalog,
-            &listed.unwrap_or(PlaceStatus { place, pieces: 0, purpose: Purpose::Free }),
-            &frame.glance,
-        ),
-        lots: inventory.lots.iter().take(MOST_LOTS_SHOWN).map(|lot| Shown::of_lot(catalog, lot)).collect(),
-        more_lots: inventory.lots.len().saturating_sub(MOST_LOTS_SHOWN),
+        can_be_tended: matches!(place, Place::Bucket(_)) && (frame.is_sorting || is_finished),
+        is_safe: snapshot.layout.as_ref().is_some_and(|layout| place == Place::Bucket(layout.safe)),
+        card: Card::new(catalog, &listed, snapshot),
+        lots: inventory.lots.iter().map(|lot| (Shown::of_lot(catalog, lot), lot.color)).take(most_shown).collect(),
+        more_lots: inventory.lots.len().saturating_sub(most_shown),
         unnamed: inventory.unnamed.iter().map(|(_, pieces)| pieces).sum(),
         frame,
     })

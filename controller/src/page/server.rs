@@ -9,7 +9,7 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::{net::TcpListener, sync::Semaphore, time};
+use tokio::{net::TcpListener, runtime::Runtime, sync::Semaphore, time};
 
 const MOST_CONNECTIONS: usize = 200;
 /// A connection that stays idle, or sends its request no faster, is closed.
@@ -18,9 +18,8 @@ const REQUEST_WITHIN: Duration = Duration::from_secs(10);
 const KEPT_FOR: Duration = Duration::from_secs(30);
 const LAST_REPLY_WITHIN: Duration = Duration::from_secs(90);
 
-pub fn start(listener: std::net::TcpListener, router: Router) -> Result<()> {
+pub fn start(runtime: Runtime, listener: std::net::TcpListener, router: Router) -> Result<()> {
     listener.set_nonblocking(true)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build()?;
     let listener = runtime.block_on(async { TcpListener::from_std(listener) })?;
     std::thread::spawn(move || runtime.block_on(accept(listener, router)));
     Ok(())

@@ -1,17 +1,16 @@
 //! The likely sets, and the evidence for one.
 
-use anyhow::{Context, anyhow};
 use askama::Template;
 use axum::extract::{Query, State};
 use serde::Deserialize;
-use setsort_catalog::Catalog;
-use setsort_proto::{Act, Answer, Clue, LikelySet, Purpose, TubStatus, Verdict};
+use setsort_catalog::{Catalog, SetId};
+use setsort_proto::{Act, Answer, Clue, LikelySet, Phase, Purpose, SetEvidence, TubStatus, Verdict};
 
 use super::{
     Shared,
     frame::Frame,
     places::id_of,
-    reply::{Reply, render},
+    reply::{Failure, Reply, render},
 };
 use crate::{
     shown::{Shown, picture},
@@ -80,7 +79,8 @@ struct Row {
 struct List {
     frame: Frame,
     rows: Vec<Row>,
-    is_search: bool,
+    /// What was looked up, and how many sets fit it.
+    search: Option<(String, usize)>,
 }
 
 #[derive(Deserialize)]
@@ -89,43 +89,37 @@ pub struct Search {
     find: String,
 }
 
-/// Those whose number or name holds every word.
-fn found(catalog: &Catalog, status: &TubStatus, text: &str) -> Vec<Row> {
-    let text = text.to_lowercase();
-    let fits = |set: &&setsort_catalog::Set| {
-        let title = format!("{} {}", set.number, set.name).to_lowercase();
-        set.size() > 0 && text.split_whitespace().all(|word| title.contains(word))
+/// Phones type curly quotes and long dashes, and catalogues have both kinds.
+fn folded(text: &str) -> String {
+    text.to_lowercase().replace(['‘', '’', 'ʼ', '`', '´'], "'").replace(['“', '”', '„'], "\"").replace(['–', '—'], "-")
+}
+
+/// Those whose number or name holds every word. The set with that very number comes first.
+fn found(catalog: &Catalog, text: &str) -> Vec<SetId> {
+    let text = folded(text);
+    let exact = catalog.find_set(&text);
+    let fits = |&id: &SetId| {
+        let title = folded(&format!("{} {}", catalog.set(id).number, catalog.set(id).name));
+        Some(id) != exact && text.split_whitespace().all(|word| title.contains(word)) && catalog.set(id).size() > 0
     };
-    let exact = catalog.find_set(&text).map(|set| catalog.set(set));
-    let sets = exact
-        .into_iter()
-        .chain(catalog.first_versions().map(|set| catalog.set(set)).filter(|_| exact.is_none()).filter(fits))
-        .take(MOST_FOUND);
-    sets.map(|set| Row { set: Standing::new(catalog, status, &set.number), likely: None, points: String::new() })
-        .collect()
+    exact.into_iter().chain(catalog.first_versions().filter(fits)).collect()
 }
 
 pub async fn list(State(site): Shared, Query(Search { find }): Query<Search>) -> Reply {
-    let frame = site.frame("sets").await;
+    let (frame, catalog) = (site.frame("sets").await, &site.knowledge.catalog);
+    let (status, trends) = (&frame.snapshot.status, &frame.snapshot.trends);
+    let plain_row =
+        |number: &str| Row { set: Standing::new(catalog, status, number), likely: None, points: String::new() };
     if !find.trim().is_empty() {
-        return render(&List {
-            rows: found(&site.knowledge.catalog, &frame.glance.status, &find),
-            frame,
-            is_search: true,
-        });
+        let sets = found(catalog, &find);
+        let rows = sets.iter().take(MOST_FOUND).map(|&set| plain_row(&catalog.set(set).number)).collect();
+        return render(&List { frame, rows, search: Some((find, sets.len())) });
     }
-    let (status, catalog, likely) =
-        (&frame.glance.status, &site.knowledge.catalog, frame.glance.status.likely_sets.clone());
-    let trends = site
-        .ask(move |controller, _| {
-            Vec::from_iter(likely.iter().filter_map(|set| Some(controller.workflow()?.tub().trend(set))))
-        })
-        .await?;
     let is_lead = |(set, _): &(&LikelySet, _)| set.one_of.first().is_none_or(|lead| *lead == set.set);
-    let row = |(likely, trend): (&LikelySet, Vec<_>)| Row {
+    let row = |(likely, trend): (&LikelySet, &Vec<_>)| Row {
         set: Standing::new(catalog, status, &likely.set),
         likely: Some(likely.clone()),
-        points: points(&trend, POINTS_IN_SMALL_PLOT),
+        points: points(trend, POINTS_IN_SMALL_PLOT),
     };
     let mut rows = Vec::from_iter(status.likely_sets.iter().zip(trends).filter(is_lead).map(row));
     // Sure sets would otherwise trade places under the operator's finger.
@@ -137,10 +131,10 @@ pub async fn list(State(site): Shared, Query(Search { find }): Query<Search>) ->
     rows.sort_by_cached_key(rank);
     for (number, _) in &status.verdicts {
         if rows.iter().all(|row| row.set.number != *number) {
-            rows.push(Row { set: Standing::new(catalog, status, number), likely: None, points: String::new() });
+            rows.push(plain_row(number));
         }
     }
-    render(&List { frame, rows, is_search: false })
+    render(&List { frame, rows, search: None })
 }
 
 #[derive(Deserialize)]
@@ -153,8 +147,18 @@ pub struct Which {
 struct Page {
     frame: Frame,
     set: Standing,
-    likelihood: &'static str,
+    size: u32,
     price: String,
+    /// The number that it is sorted under, if that is another's.
+    sorted_as: Option<String>,
+    is_sought: bool,
+    can_be_priced: bool,
+    /// `None` with no tub, or for a set that is not looked for.
+    evidence: Option<Evidence>,
+}
+
+struct Evidence {
+    presence: String,
     points: String,
     fed: u32,
     /// Under their headings: each piece, with what it says.
@@ -165,40 +169,51 @@ struct Page {
     more_missing: usize,
 }
 
+impl Evidence {
+    fn new(catalog: &Catalog, status: &TubStatus, evidence: &SetEvidence) -> Self {
+        let clue = |Clue { element, needs, seen, sets_with_it, .. }: &Clue| {
+            let words = format!("Seen {seen:.0}, needs {needs}. It is in {}.", words::count(sets_with_it, "set"));
+            (Shown::of_element(catalog, element), words)
+        };
+        let (sheet, shown) = (&evidence.sheet, |lot| Shown::of_lot(catalog, lot));
+        Self {
+            presence: words::presence(evidence, status),
+            points: points(&evidence.trend, usize::MAX),
+            fed: evidence.trend.last().map_or(0, |last| last.0),
+            clues: [("Speaks for it", &evidence.speaks_for), ("Speaks against it", &evidence.speaks_against)]
+                .map(|(heading, clues)| (heading, clues.iter().map(clue).collect())),
+            completeness: words::completeness(sheet),
+            missing: sheet.missing.iter().take(MOST_MISSING_SHOWN).map(shown).collect(),
+            add_by_hand: sheet.add_by_hand.iter().map(shown).collect(),
+            more_missing: sheet.missing.len().saturating_sub(MOST_MISSING_SHOWN),
+        }
+    }
+}
+
 pub async fn show(State(site): Shared, Query(Which { number }): Query<Which>) -> Reply {
-    let Answer::Evidence(evidence) = site.look_up(Act::ExplainSet(number)).await? else {
-        return Err(anyhow!("there is no evidence").into());
-    };
     let (frame, catalog) = (site.frame("sets").await, &site.knowledge.catalog);
-    let id = site.knowledge.sought_set(&evidence.set)?;
-    let price = site
-        .ask(move |controller, _| Some(controller.workflow()?.tub().price(id)))
-        .await?
-        .context("the tub is gone")?;
-    let clue = |Clue { element, needs, seen, sets_with_it, .. }: &Clue| {
-        (
-            Shown::of_element(catalog, element),
-            format!("Seen {seen:.0}, needs {needs}. It is in {}.", words::count(sets_with_it, "set")),
-        )
-    };
+    let id = catalog.find_set(&number).ok_or(Failure::not_found(format_args!("the catalogue has no set {number}")))?;
+    let (own, sought, status) = (catalog.set(id), site.knowledge.sought_set(&number).ok(), &frame.snapshot.status);
+    let mut evidence = None;
+    if sought.is_some() && status.phase != Phase::NoTub {
+        let Answer::Evidence(given) = site.look_up(&frame, Act::ExplainSet(number)).await? else {
+            return Err(site.odd_answer());
+        };
+        evidence = Some(Evidence::new(catalog, status, &given));
+    }
+    let stand_in = &catalog.set(sought.unwrap_or(id)).number;
+    let listed = site.knowledge.prices.of(id);
+    let (price, is_estimate) =
+        frame.snapshot.prices.get(stand_in).map_or((listed.amount, listed.is_estimate), |&price| (price, false));
+    let Standing { places, is_packed, is_pinned, is_banned, .. } = Standing::new(catalog, status, stand_in);
     render(&Page {
-        set: Standing::new(catalog, &frame.glance.status, &evidence.set),
-        likelihood: words::likelihood(evidence.probability),
-        price: words::money(price.amount, price.is_estimate),
-        points: points(&evidence.trend, usize::MAX),
-        fed: evidence.trend.last().map_or(0, |last| last.0),
-        clues: [("Speaks for it", &evidence.speaks_for), ("Speaks against it", &evidence.speaks_against)]
-            .map(|(heading, clues)| (heading, clues.iter().map(clue).collect())),
-        completeness: words::completeness(&evidence.sheet),
-        missing: evidence
-            .sheet
-            .missing
-            .iter()
-            .take(MOST_MISSING_SHOWN)
-            .map(|lot| Shown::of_lot(catalog, lot))
-            .collect(),
-        add_by_hand: evidence.sheet.add_by_hand.iter().map(|lot| Shown::of_lot(catalog, lot)).collect(),
-        more_missing: evidence.sheet.missing.len().saturating_sub(MOST_MISSING_SHOWN),
+        set: Standing { places, is_packed, is_pinned, is_banned, ..Standing::new(catalog, status, &own.number) },
+        size: own.size(),
+        price: words::money(price, is_estimate),
+        sorted_as: (*stand_in != own.number).then(|| stand_in.clone()),
+        is_sought: sought.is_some(),
+        can_be_priced: !matches!(status.phase, Phase::NoTub | Phase::Finished),
+        evidence,
         frame,
     })
 }

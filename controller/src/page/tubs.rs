@@ -1,22 +1,17 @@
-//! The history, and what there is to sell from one tub: a finished one by its number, or the latest as `now`.
+//! The history, and what there is to sell from one tub. A tub goes by its number, and the latest also as `now`.
 
-use std::sync::Arc;
-
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use askama::Template;
-use axum::{
-    extract::{Path, Query, State},
-    response::Html,
-};
+use axum::extract::{Path, Query, State};
 use serde::Deserialize;
 use setsort_catalog::export::Format;
-use setsort_proto::{Act, Answer, Inventory, Pack, Place};
+use setsort_proto::{Act, Answer, Inventory, Pack, Phase, Place};
 
 use super::{
     Shared, Site,
     frame::Frame,
     places::id_of,
-    reply::{Reply, render},
+    reply::{Failure, Reply, render},
 };
 use crate::{
     ledger::{Entry, History},
@@ -25,7 +20,6 @@ use crate::{
 };
 
 const TUBS_ON_A_PAGE: u32 = 50;
-const NOW: &str = "now";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -40,54 +34,63 @@ pub struct Choice {
     from: Option<u32>,
 }
 
+impl Choice {
+    pub fn packs(&self, all: Vec<Pack>) -> Reply<Vec<(usize, Pack)>> {
+        selling::choose(all, self.pack.map(|number| format!("#{number}")).as_deref()).map_err(Failure::not_found)
+    }
+}
+
+/// The tub that an address names.
+pub struct Subject {
+    pub number: u32,
+    /// `None` while it is on the rig.
+    entry: Option<Entry>,
+    pub frame: Frame,
+}
+
 impl Site {
     pub(super) async fn in_history<T: Send + 'static>(
         &self,
         read: impl FnOnce(History) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    ) -> Reply<T> {
         let ledger = self.ledger.clone();
-        tokio::task::spawn_blocking(move || read(History::open(&ledger)?)).await?
+        let outcome = async { tokio::task::spawn_blocking(move || read(History::open(&ledger)?)).await? };
+        outcome.await.map_err(|error| Failure::internal("the history cannot be read", error))
+    }
+
+    pub(super) async fn subject(&self, name: &str) -> Reply<Subject> {
+        let frame = self.frame("now").await;
+        let (latest, phase) = (frame.snapshot.status.number, frame.snapshot.status.phase);
+        let number = if name == "now" { latest } else { name.parse().unwrap_or_default() };
+        if number == latest && !matches!(phase, Phase::NoTub | Phase::Finished) {
+            return Ok(Subject { number, entry: None, frame });
+        }
+        let entry = self.in_history(move |history| history.find(number)).await?;
+        let entry = entry.ok_or(Failure::not_found("there is no such tub, on the rig or in the history"))?;
+        Ok(Subject { number, entry: Some(entry), frame: Frame { tab: "history", ..frame } })
     }
 
     /// With the tub's name.
-    pub(super) async fn packs(&self, tub: &str) -> Result<(String, Vec<Pack>)> {
-        match number(tub)? {
-            Some(tub) => self.in_history(move |history| history.packs(tub)).await,
-            None => {
-                if let Answer::Packs(name, packs) = self.look_up(Act::Packs).await? {
-                    Ok((name, packs))
-                } else {
-                    bail!("there are no packs")
-                }
-            }
+    pub(super) async fn packs(
+        &self,
+        &Subject { number, ref entry, ref frame }: &Subject,
+    ) -> Reply<(String, Vec<Pack>)> {
+        if entry.is_some() {
+            return self.in_history(move |history| history.packs(number)).await;
         }
+        let Answer::Packs(name, packs) = self.look_up(frame, Act::Packs).await? else { return Err(self.odd_answer()) };
+        Ok((name, packs))
     }
 
-    pub(super) async fn inventory(&self, tub: &str, place: Option<Place>) -> Result<(String, Inventory)> {
-        match number(tub)? {
-            Some(tub) => self.in_history(move |history| history.inventory(tub, place.as_ref())).await,
-            None => {
-                if let Answer::Inventory(name, lots) = self.look_up(Act::Inventory(place)).await? {
-                    Ok((name, lots))
-                } else {
-                    bail!("there is no list")
-                }
-            }
+    pub(super) async fn inventory(&self, tub: &Subject, place: Option<Place>) -> Reply<(String, Inventory)> {
+        let number = tub.number;
+        if tub.entry.is_some() {
+            return self.in_history(move |history| history.inventory(number, place.as_ref())).await;
         }
-    }
-
-    pub(super) async fn frame_for(self: &Arc<Self>, tub: &str) -> Frame {
-        self.frame(if tub == NOW { "now" } else { "history" }).await
-    }
-}
-
-fn number(tub: &str) -> Result<Option<u32>> {
-    (tub != NOW).then(|| tub.parse().ok().context("there is no such tub")).transpose()
-}
-
-impl Choice {
-    pub fn packs(&self, all: Vec<Pack>) -> Result<Vec<(usize, Pack)>> {
-        selling::choose(all, self.pack.map(|number| format!("#{number}")).as_deref())
+        let Answer::Inventory(name, lots) = self.look_up(&tub.frame, Act::Inventory(place)).await? else {
+            return Err(self.odd_answer());
+        };
+        Ok((name, lots))
     }
 }
 
@@ -111,7 +114,7 @@ pub async fn history(State(site): Shared, Query(choice): Query<Choice>) -> Reply
 #[template(path = "tub.html")]
 struct TubPage {
     frame: Frame,
-    tub: String,
+    tub: u32,
     name: String,
     entry: Option<Entry>,
     packs: Vec<Pack>,
@@ -120,49 +123,46 @@ struct TubPage {
 }
 
 pub async fn show(State(site): Shared, Path(tub): Path<String>) -> Reply {
-    let ((name, packs), frame) = (site.packs(&tub).await?, site.frame_for(&tub).await);
+    let tub = site.subject(&tub).await?;
+    let ((name, packs), Subject { number, entry, frame }) = (site.packs(&tub).await?, tub);
     let named = |place: &Place, holds: Option<String>| {
         (id_of(place), words::capital(place) + &holds.map(|holds| format!(": {holds}")).unwrap_or_default())
     };
-    let (entry, places) = match number(&tub)? {
-        Some(tub) => {
-            let entry = site.in_history(move |history| history.entry(tub)).await?;
+    let places = match &entry {
+        Some(Entry { summary, .. }) => {
             let holds = |place: &Place| {
                 let set = packs.iter().rev().find(|pack| pack.from.contains(place)).map(|pack| pack.set.set.clone());
-                entry
-                    .summary
-                    .leftovers
-                    .iter()
-                    .find(|leftover| leftover.place == *place)
-                    .map(|leftover| leftover.rule.clone())
-                    .or(set.filter(|_| entry.summary.passes == 1))
+                let leftover = summary.leftovers.iter().find(|leftover| leftover.place == *place);
+                leftover.map(|leftover| leftover.rule.clone()).or(set.filter(|_| summary.passes == 1))
             };
-            let places = entry.summary.places.iter().map(|place| named(place, holds(place))).collect();
-            (Some(entry), places)
+            summary.places.iter().map(|place| named(place, holds(place))).collect()
         }
         None => {
-            let filled = frame.glance.status.places.iter().filter(|listed| listed.pieces > 0);
-            let bags = site
-                .ask(|controller, _| {
-                    Vec::from_iter(controller.ledger().into_iter().flat_map(|ledger| ledger.bags.keys().cloned()))
-                })
-                .await?;
-            (
-                None,
-                filled
-                    .map(|listed| named(&listed.place, Some(words::purpose(&listed.purpose))))
-                    .chain(bags.iter().map(|bag| named(bag, None)))
-                    .collect(),
-            )
+            let filled = frame.snapshot.status.places.iter().filter(|listed| listed.pieces > 0);
+            let filled = filled.map(|listed| named(&listed.place, Some(words::purpose(&listed.purpose))));
+            filled.chain(frame.snapshot.bags.iter().map(|bag| named(bag, None))).collect()
         }
     };
-    render(&TubPage { frame, tub, name, entry, packs, places })
+    render(&TubPage { frame, tub: number, name, entry, packs, places })
+}
+
+#[derive(Template)]
+#[template(path = "sheets.html")]
+struct SheetsPage {
+    frame: Frame,
+    number: u32,
+    tub: String,
+    sheets: Vec<Sheet>,
+    /// The packs from this number on have been ordered, and their pieces can still be corrected.
+    ordered_from: usize,
 }
 
 pub async fn sheets(State(site): Shared, Path(tub): Path<String>, Query(choice): Query<Choice>) -> Reply {
-    let (name, packs) = site.packs(&tub).await?;
-    let sheets = Vec::from_iter(
-        choice.packs(packs)?.into_iter().map(|(number, pack)| Sheet::new(&site.knowledge.catalog, number, pack)),
-    );
-    Ok(Html(selling::sheets_html(&name, &sheets, Some(&format!("/tubs/{tub}")))?))
+    let subject = site.subject(&tub).await?;
+    let (tub, packs) = site.packs(&subject).await?;
+    let sheet = |(number, pack)| Sheet::new(&site.knowledge.catalog, number, pack);
+    let sheets = choice.packs(packs)?.into_iter().map(sheet).collect();
+    let ordered_from =
+        if subject.entry.is_some() { usize::MAX } else { subject.frame.snapshot.status.packed.len() + 1 };
+    render(&SheetsPage { frame: subject.frame, number: subject.number, tub, sheets, ordered_from })
 }

@@ -27,11 +27,13 @@ struct Section {
     largest_piece_mm: Option<f32>,
     leftovers: Option<Vec<rules::Written>>,
     page: Option<String>,
+    discovery_prefix: Option<String>,
     ledger: Option<PathBuf>,
     recordings_mb: Option<u32>,
 }
 
 const USUAL_PAGE: &str = "127.0.0.1:8420";
+const USUAL_DISCOVERY_PREFIX: &str = "homeassistant";
 const USUAL_RECORDINGS_MB: u32 = 500;
 /// The length of a 2 x 4 brick. A lower figure was probably meant in studs or centimetres.
 const LEAST_LARGEST_PIECE_MM: f32 = 32.0;
@@ -48,11 +50,26 @@ pub fn ledger_path(settings: &Settings) -> Result<PathBuf> {
 /// `None` if the page is off.
 pub fn page_address(settings: &Settings) -> Result<Option<SocketAddr>> {
     match settings.section::<Section>("controller")?.page.as_deref().unwrap_or(USUAL_PAGE).trim() {
-        off if ["off", "false"].iter().any(|word| off.eq_ignore_ascii_case(word)) => Ok(None),
+        off if is_off(off) => Ok(None),
         text => text.replace("localhost", "127.0.0.1").parse().map(Some).ok().with_context(|| {
             format!("`page` in [controller] is {text:?}; give an IP address and a port, such as \"0.0.0.0:8420\", or \"off\"")
         }),
     }
+}
+
+fn is_off(text: &str) -> bool {
+    ["off", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Where Home Assistant looks for devices. `None` if it is not to be told.
+pub fn discovery_prefix(settings: &Settings) -> Result<Option<String>> {
+    let prefix = settings.section::<Section>("controller")?.discovery_prefix;
+    let prefix = prefix.as_deref().unwrap_or(USUAL_DISCOVERY_PREFIX).trim().trim_end_matches('/');
+    ensure!(
+        !prefix.is_empty() && !prefix.contains(['#', '+']),
+        "`discovery_prefix` in [controller] must be a topic with no # or +, or \"off\""
+    );
+    Ok((!is_off(prefix)).then(|| prefix.to_owned()))
 }
 
 /// `None` if the settings have none, and the usual ones hold.

@@ -1,35 +1,36 @@
 //! What the operator can do to a tub under way. Each act that fails says why, and has changed nothing.
 
-use setsort_catalog::{ColorId, ColorKey, PartId};
-use setsort_engine::{Ticket, sweeps};
-use setsort_proto::{Bucket, Chore, IdSpace, Lot, Orders, Place, Verdict};
+use setsort_engine::{Job, Role, Tub, sweeps};
+use setsort_proto::{Bucket, Chore, Layout, Orders, TubEdit, Verdict};
 
-use super::Workflow;
-use crate::ledger::{Fact, Stage, Stop};
+use super::{Workflow, resume};
+use crate::ledger::{self, Closing, Fact};
 
 const MOST_PRICE: f32 = 1e9;
 const MOST_VERDICTS: usize = 200;
 
 impl Workflow {
-    /// Ends the pass, or with `finish` the whole tub.
-    pub fn end_pass(&mut self, finish: bool) -> Result<(), String> {
-        match self.ledger.stage {
-            _ if self.ledger.chore.is_some() => return Err("a bucket has to be seen to first".to_owned()),
-            Stage::Sorting | Stage::Stopping(Stop::ForRoom | Stop::EndOfPass) => {
-                self.record(Fact::Stopped(if finish { Stop::EndOfTub } else { Stop::EndOfPass }));
-            }
-            Stage::AwaitingOperator(_) if finish => self.record(Fact::FinishChosen),
-            _ => {}
+    /// A finished tub's line in the history follows.
+    pub fn edit(&mut self, edit: &TubEdit) -> Result<(), String> {
+        Tub::check(&ledger::edited(&self.ledger.tub, edit)).map_err(|error| error.to_string())?;
+        self.record(Fact::Edited(edit.clone()));
+        if let Some(pieces) = edit.pieces {
+            self.tell_engines(|tub| tub.guess_size(pieces));
+        }
+        if let Some(mut summary) = self.ledger.summary.clone() {
+            (summary.name, summary.cost) = (self.ledger.tub.name.clone(), self.ledger.tub.cost);
+            self.record(Fact::Closed(Box::new(Closing::Summary(summary))));
         }
         Ok(())
     }
 
-    pub fn confirm(&mut self) {
-        // While the ledger still lists what the last orders take away.
-        let is_last = matches!(&self.ledger.stage, Stage::AwaitingOperator(pause) if pause.stop.ends_pass() && pause.orders.feed.is_empty());
-        let stock = is_last.then(|| self.stock());
-        self.record(Fact::Confirmed);
-        stock.into_iter().for_each(|stock| self.close(stock));
+    /// The history lists it only if sets have been packed from it.
+    pub fn cancel(&mut self) {
+        self.record(Fact::Cancelled);
+        self.before_orders = None;
+        if !self.ledger.packs.is_empty() {
+            self.close(self.stock());
+        }
     }
 
     pub fn swept(&mut self, found: u32) -> Result<(), String> {
@@ -39,15 +40,22 @@ impl Workflow {
         Ok(())
     }
 
-    /// Takes back the orders that ended the pass. Others follow, to feed the hold again.
-    pub fn feed_again(&mut self) -> Result<(), String> {
-        let Stage::AwaitingOperator(pause) = &self.ledger.stage else { return Ok(()) };
-        if self.ledger.count(&Place::Bucket(self.ledger.layout.safe)) == 0 {
-            return Err("the hold is empty".to_owned());
+    /// The operator's own price, which orders that end a pass must follow.
+    pub fn set_prices(&mut self, prices: &[(String, f32)]) -> Result<(), String> {
+        let mut as_sought = Vec::new();
+        for (number, price) in prices {
+            // Sets with the same pieces are sorted under one number, whose price is the one that counts.
+            let set = self.knowledge.sought_set(number).map_err(|error| error.to_string())?;
+            let number = &self.knowledge.catalog.set(set).number;
+            as_sought.push((number.clone(), *price));
+            let is_collected = self.ledger.roles.values().flat_map(|role| &role.aims).any(|aim| aim.set == *number);
+            let is_ordered = self.packs()[self.ledger.packs.len()..].iter().any(|pack| pack.set.set == *number);
+            if self.ledger.packs.iter().any(|pack| pack.set.set == *number) && !is_collected && !is_ordered {
+                return Err(format!("{number} has been packed already, so a price would change nothing"));
+            }
         }
-        self.record_as_roles(pause.roles.iter().cloned().collect());
-        self.record(Fact::Revoked);
-        self.rebuild_engine()
+        self.reprice(&as_sought)?;
+        self.plan_again()
     }
 
     pub fn reprice(&mut self, prices: &[(String, f32)]) -> Result<(), String> {
@@ -56,7 +64,8 @@ impl Workflow {
             Some(_) => Err(format!("a price must lie between 0 and {MOST_PRICE}")),
             None => Err(format!("the catalogue has no set {number:?}")),
         };
-        self.tub.reprice(&prices.iter().map(identify).collect::<Result<Vec<_>, _>>()?);
+        let by_set = prices.iter().map(identify).collect::<Result<Vec<_>, _>>()?;
+        self.tell_engines(|tub| tub.reprice(&by_set));
         self.record(Fact::Priced(prices.to_vec()));
         if self.ledger.is_in_pass() {
             self.record_roles();
@@ -75,34 +84,13 @@ impl Workflow {
         Ok(())
     }
 
-    /// The parts that the camera listed for a piece.
-    pub fn guesses_at(&self, number: u32) -> Vec<PartId> {
-        let (catalog, known) =
-            (&self.knowledge.catalog, self.fed.get(number as usize).and_then(|&piece| self.ledger.classified(piece)));
-        let Some(reading) = known.map(|known| &known.reading) else { return Vec::new() };
-        let meaning = |(number, _): &(String, f32)| Some(catalog.parts_meant(reading.ids, number).first()?.0);
-        reading.parts.iter().filter_map(meaning).collect()
-    }
-
-    pub fn correct(&mut self, number: u32, part: &str, color: &str) -> Result<(), String> {
-        let catalog = &self.knowledge.catalog;
-        let piece = *self.fed.get(number as usize).ok_or_else(|| format!("there has been no piece {number}"))?;
-        if self.ledger.place_of(piece).is_none() {
-            return Err(format!("piece {number} is not known to lie in any bucket or box"));
-        }
-        let named = || catalog.parts().iter().find(|known| known.name.eq_ignore_ascii_case(part.trim()));
-        let part_number = named().filter(|_| catalog.find_mould(part).is_none()).map_or(part, |known| &known.number);
-        let by_number = color.trim().parse().ok().map(ColorId).filter(|&id| catalog.color(id).is_some());
-        let color =
-            by_number.or(catalog.find_color(color)).ok_or_else(|| format!("the catalogue has no colour {color:?}"))?;
-        let meant = catalog.elements_meant(IdSpace::Rebrickable, part_number, ColorKey::Rebrickable(color));
-        let &(element, _) =
-            meant.first().ok_or_else(|| format!("the catalogue has no part {part:?}; give Rebrickable's number"))?;
-        self.tub.correct(Ticket(number as usize), element);
-        self.record(Fact::Corrected(
-            piece,
-            Lot { part: catalog.part(element.part).number.clone(), color: color.0, quantity: 1 },
-        ));
+    /// Disables or enables a bucket for the next tub.
+    pub fn tend_between_tubs(&mut self, layout: &Layout, bucket: Bucket, chore: Chore) -> Result<(), String> {
+        let next = resume::empty_rig(&self.knowledge, layout, &self.disabled_buckets()).map_err(|e| e.to_string())?;
+        next.check_chore(bucket, chore).map_err(|why| format!("{bucket}: {why}"))?;
+        let role = (chore == Chore::Disable).then_some(Role { job: Job::Disabled, aims: Vec::new(), rule: None });
+        self.record(Fact::Roles(vec![(bucket, role)]));
+        self.record(Fact::Tended(bucket, chore));
         Ok(())
     }
 

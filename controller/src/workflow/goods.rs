@@ -2,17 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use setsort_engine::Ticket;
 use setsort_proto::{Inventory, Pack, PieceId, Place, Reading};
 
 use super::Workflow;
-use crate::ledger::{Closing, Fact, Stage, Stock, Summary};
+use crate::ledger::{Closing, Fact, Stock, Summary};
 
 impl Workflow {
     /// Those packed, and then those that have been ordered.
     pub fn packs(&self) -> Vec<Pack> {
-        let ordered =
-            if let Stage::AwaitingOperator(pause) = &self.ledger.stage { &pause.orders.pack[..] } else { &[] };
+        let ordered = self.ledger.pause().map_or(&[][..], |pause| &pause.orders.pack);
         [&self.ledger.packs[..], ordered].concat()
     }
 
@@ -22,7 +20,7 @@ impl Workflow {
         let pieces = place.map_or(first_pass, |place| self.ledger.pieces_in(place));
         let (mut elements, mut unnamed) = (BTreeMap::new(), BTreeMap::new());
         for piece in pieces {
-            match self.numbers.get(piece).and_then(|&number| self.tub.element_of(Ticket(number))) {
+            match self.element_of(*piece) {
                 Some(element) => *elements.entry(element).or_default() += 1,
                 None => *unnamed.entry(self.as_read(*piece)).or_default() += 1,
             }
@@ -44,8 +42,8 @@ impl Workflow {
         stock.places.extend(self.ledger.bags.keys().map(|bag| (bag.clone(), self.inventory(Some(bag)))));
         let ledger = &self.ledger;
         let summary = Summary {
-            name: ledger.start.tub.name.clone(),
-            cost: ledger.start.tub.cost,
+            name: ledger.tub.name.clone(),
+            cost: ledger.tub.cost,
             sets: ledger.packs.iter().map(|pack| pack.set.clone()).collect(),
             leftovers: ledger.leftovers.clone(),
             places: stock.places.iter().map(|(place, _)| place.clone()).collect(),
@@ -53,7 +51,8 @@ impl Workflow {
             feeds: ledger.feeds(),
             passes: ledger.pass(),
             hours: ledger.tallies.running.as_secs_f32() / 3600.0,
-            in_doubt: ledger.in_doubt,
+            in_doubt: ledger.in_doubt.len() as u32,
+            unseen: ledger.unseen(),
             unnamed: stock.tub.unnamed.iter().map(|(_, pieces)| pieces).sum(),
             misrouted: ledger.tallies.misrouted,
             corrected: ledger.corrections.len() as u32,

@@ -1,7 +1,9 @@
 //! One tub's way through its passes, with the engine and the ledger kept in step.
 
 mod acts;
+mod corrections;
 mod goods;
+mod orders;
 mod resume;
 mod searches;
 mod status;
@@ -12,10 +14,10 @@ use std::{
 };
 
 use setsort_engine::{BadTub, Job, Knowledge, Lessons, Roles, Ticket, Tub, Unknown};
-use setsort_proto::{Bucket, Classified, Landed, Landing, Layout, Orders, Phase, PieceId, Place, Reading};
+use setsort_proto::{Bucket, Classified, Landed, Landing, Layout, Phase, PieceId, Place, Reading};
 
 use self::searches::Searches;
-use crate::ledger::{Fact, Ledger, Pause, Stage, Start, Stop};
+use crate::ledger::{Fact, Ledger, Stage, Start, Stop};
 
 /// Of the pieces that fell before their readings came, the engine waits for at most this many.
 const MOST_AWAITING_READING: usize = 200;
@@ -25,6 +27,8 @@ pub struct Workflow {
     knowledge: Arc<Knowledge>,
     ledger: Ledger,
     tub: Tub,
+    /// The engine as it was before it planned the orders that end a pass, in case they are taken back.
+    before_orders: Option<Box<Tub>>,
     /// The pieces in the order that the engine took them, and the place of each in that order.
     fed: Vec<PieceId>,
     numbers: HashMap<PieceId, usize>,
@@ -51,6 +55,7 @@ impl Workflow {
             knowledge: knowledge.clone(),
             ledger,
             tub,
+            before_orders: None,
             fed,
             numbers,
             tickets,
@@ -86,9 +91,19 @@ impl Workflow {
         &self.tub
     }
 
+    /// For what holds whether or not the orders are taken back.
+    fn tell_engines(&mut self, tell: impl Fn(&mut Tub)) {
+        tell(&mut self.tub);
+        if let Some(earlier) = &mut self.before_orders {
+            tell(earlier);
+        }
+    }
+
     pub fn lessons(&self) -> Lessons {
         let mut lessons = self.ledger.start.lessons.clone();
-        self.tub.teach(&mut lessons);
+        if !self.ledger.is_cancelled {
+            self.tub.teach(&mut lessons);
+        }
         lessons
     }
 
@@ -100,6 +115,10 @@ impl Workflow {
     pub fn record(&mut self, fact: Fact) {
         self.unwritten.push(fact.clone());
         self.ledger.add(fact);
+    }
+
+    pub fn has_unwritten(&self) -> bool {
+        !self.unwritten.is_empty()
     }
 
     pub fn take_unwritten(&mut self) -> Vec<Fact> {
@@ -164,7 +183,8 @@ impl Workflow {
     }
 
     fn stop_if_due(&mut self) {
-        if self.ledger.stage == Stage::Sorting && self.tub.pass_is_spent() && !self.ledger.is_fed_again {
+        let ends_by_hand = self.ledger.is_fed_again || self.ledger.is_reopened;
+        if self.ledger.stage == Stage::Sorting && self.tub.pass_is_spent() && !ends_by_hand {
             self.record(Fact::Stopped(Stop::EndOfPass));
         } else if self.ledger.stage == Stage::Sorting && self.tub.needs_room() {
             self.record(Fact::Stopped(Stop::ForRoom));
@@ -217,33 +237,10 @@ impl Workflow {
         (self.tub, self.fed) = resume::engine(&self.knowledge, &self.ledger).map_err(|error| error.to_string())?;
         self.number_pieces();
         self.awaiting_reading.clear();
+        self.before_orders = None;
         self.record_roles();
         self.stop_if_due();
         Ok(())
-    }
-
-    /// Call once the last piece has landed after a stop.
-    pub fn give_orders(&mut self) -> Option<Orders> {
-        let Stage::Stopping(stop) = self.ledger.stage else { return None };
-        self.give_up_on_readings(0);
-        let (purposes, roles) = (self.tub.purposes(), Vec::from_iter(self.tub.roles()));
-        let (mut final_orders, mut orders) = match stop {
-            Stop::FeedAgain => (Some(self.tub.final_orders()), self.tub.feed_again()),
-            Stop::ForRoom => (None, self.tub.make_room()),
-            Stop::EndOfPass => (Some(self.tub.final_orders()), self.tub.end_pass()),
-            Stop::EndOfTub => (None, self.tub.final_orders()),
-        };
-        orders.hopper_is_bulk &= !self.ledger.is_fed_again;
-        self.ledger.chore.into_iter().for_each(|(bucket, chore)| self.tub.do_chore(bucket, chore, &mut orders));
-        for pack in final_orders.iter_mut().chain([&mut orders]).flat_map(|orders| &mut orders.pack) {
-            pack.sheet.may_hold_unlisted = pack.from.iter().any(|place| self.ledger.doubtful_places.contains(place));
-        }
-        self.record_roles();
-        self.record(Fact::Ordered(Box::new(Pause { stop, orders: orders.clone(), final_orders, purposes, roles })));
-        if stop == Stop::ForRoom && orders == Orders::default() {
-            self.record(Fact::Confirmed);
-        }
-        Some(orders)
     }
 
     /// Goes on with these buckets, or says why it cannot.
@@ -262,7 +259,7 @@ impl Workflow {
             return Err(format!("its safe {} holds sorted pieces", layout.safe));
         }
         self.record(Fact::LayoutChanged(Box::new(layout.clone())));
-        self.tub.set_travel(layout.travel.clone());
+        self.tell_engines(|tub| tub.set_travel(layout.travel.clone()));
         if is_recalibration { Ok(()) } else { self.rebuild_engine() }
     }
 }

@@ -2,23 +2,36 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use setsort_engine::{BadTub, Knowledge, Recall, Roles, Tub};
-use setsort_proto::{Chore, Hints, NewTub, Orders, PieceId, Reading};
+use setsort_engine::{BadTub, Knowledge, Lessons, Recall, Roles, Tub};
+use setsort_proto::{Bucket, Chore, Hints, Layout, NewTub, Orders, PieceId, Reading};
 
 use crate::ledger::{self, Fact, Ledger, Stop};
+
+/// The engine as the next tub would find it.
+pub fn empty_rig(knowledge: &Arc<Knowledge>, layout: &Layout, disabled: &[Bucket]) -> Result<Tub, BadTub> {
+    Ok(without(Tub::after(&Lessons::default(), knowledge.clone(), layout.clone(), &NewTub::default())?, disabled))
+}
+
+fn without(mut tub: Tub, disabled: &[Bucket]) -> Tub {
+    for &bucket in disabled {
+        tub.do_chore(bucket, Chore::Disable, &mut Orders::default());
+    }
+    tub
+}
 
 /// Returns it with the pieces in the order that it took them.
 pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, Vec<PieceId>), BadTub> {
     let new = |told: &NewTub| Tub::after(&ledger.start.lessons, knowledge.clone(), ledger.layout.clone(), told);
     // A newer catalogue may have dropped what a hint names.
-    let mut tub =
-        new(&ledger.start.tub).or_else(|_| new(&NewTub { hints: Hints::default(), ..ledger.start.tub.clone() }))?;
-    ledger.start.disabled.iter().for_each(|&bucket| tub.do_chore(bucket, Chore::Disable, &mut Orders::default()));
-    let mut recall = Recall::new(tub, ledger.fed_in_first_pass() as usize);
+    let tub = new(&ledger.tub).or_else(|_| new(&NewTub { hints: Hints::default(), ..ledger.tub.clone() }))?;
+    let mut recall = Recall::new(without(tub, &ledger.start.disabled), ledger.fed_in_first_pass() as usize);
     let (mut tickets, mut fed, mut roles, mut is_in_pass) = (HashMap::new(), Vec::new(), Roles::new(), true);
     let unread = Reading::default();
     let is_revoked = |at: usize| {
-        ledger.facts()[at..].iter().find(|fact| matches!(fact, Fact::Revoked | Fact::Confirmed)) == Some(&Fact::Revoked)
+        ledger.facts()[at..]
+            .iter()
+            .find(|fact| fact.takes_orders_back() || **fact == Fact::Confirmed)
+            .is_some_and(Fact::takes_orders_back)
     };
     for (at, fact) in ledger.facts().iter().enumerate() {
         let piece = match fact {
@@ -47,7 +60,8 @@ pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, Vec<P
                     _ => {}
                 }
                 is_in_pass = (is_in_pass && !matches!(fact, Fact::Ordered(_)))
-                    || matches!(fact, Fact::Confirmed | Fact::Revoked);
+                    || *fact == Fact::Confirmed
+                    || fact.takes_orders_back();
                 continue;
             }
         };

@@ -2,10 +2,10 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
-use setsort_engine::{Economics, sweeps::Model};
-use setsort_proto::{Left, PlaceStatus, Purpose, Search, Searched};
+use setsort_engine::sweeps::Model;
+use setsort_proto::{Left, Place, PlaceStatus, Purpose, Search, Searched};
 
-use crate::ledger::{Ledger, Stage};
+use super::Workflow;
 
 const MOST_REMEMBERED: usize = 16;
 
@@ -16,36 +16,59 @@ pub struct Searches(RefCell<BTreeMap<Question, Option<Left>>>);
 /// The counts, and the most that can be left.
 type Question = (Vec<u32>, Option<u32>);
 
+impl Workflow {
+    pub(super) fn searches(&self, places: &[PlaceStatus]) -> Vec<Search> {
+        let (economics, sweeps) = (&self.knowledge.economics, &self.ledger.tallies.sweeps);
+        let (pieces, value) = self.sought(places.iter().map(|listed| &listed.purpose));
+        let mut searches = Vec::new();
+        if !sweeps.is_empty() {
+            let piece_value = economics.bulk_per_piece + value / pieces.max(self.tub.size() as f32).max(1.0);
+            searches.push(self.searches.advise(Searched::Machine, sweeps, None, piece_value, economics.cost_per_sweep));
+        }
+        if let Some(pause) = self.ledger.pause().filter(|pause| pause.stop.ends_pass())
+            && let Some(search) = self.search_of_hold(pieces, value)
+        {
+            // The orders have weighed this estimate with all else, so they have the last word.
+            let is_worth_another = pause.orders.feed.contains(&Place::Bucket(self.ledger.layout.safe));
+            searches.push(Search { is_worth_another, ..search });
+        }
+        searches
+    }
+
+    pub(super) fn is_hold_worth_feeding(&self, purposes: &[(Place, Purpose)]) -> bool {
+        let (pieces, value) = self.sought(purposes.iter().map(|(_, purpose)| purpose));
+        self.search_of_hold(pieces, value).is_some_and(|search| search.is_worth_another)
+    }
+
+    /// It takes two later passes to tell.
+    fn search_of_hold(&self, pieces: f32, value: f32) -> Option<Search> {
+        let (economics, finds) = (&self.knowledge.economics, &self.ledger.tallies.finds);
+        let held = self.ledger.count(&Place::Bucket(self.ledger.layout.safe));
+        let cost = economics.cost_per_feed * held as f32 + 2.0 * economics.cost_per_handling;
+        (held > 0 && finds.len() > 1)
+            .then(|| self.searches.advise(Searched::Hold, finds, Some(held), value / pieces.max(1.0), cost))
+    }
+
+    /// The pieces of the sets that are being collected, and what they would be worth to them.
+    fn sought<'a>(&self, purposes: impl Iterator<Item = &'a Purpose>) -> (f32, f32) {
+        let (mut pieces, mut value) = (0.0, 0.0);
+        for purpose in purposes {
+            if let Purpose::Set(set) = purpose {
+                let needs = set.needs as f32;
+                pieces += needs;
+                // A piece that turns up matters as much as the last ones of a set do.
+                value += needs * self.knowledge.economics.piece_value(set.price, needs, 0.97);
+            }
+        }
+        (pieces, value)
+    }
+}
+
 impl Searches {
-    pub fn of(&self, ledger: &Ledger, economics: &Economics, places: &[PlaceStatus], tub_size: u32) -> Vec<Search> {
-        let sets =
-            places.iter().filter_map(|place| if let Purpose::Set(set) = &place.purpose { Some(set) } else { None });
-        let (pieces, value) = sets.fold((0.0, 0.0), |(pieces, value), set| {
-            // A piece that turns up matters as much as the last ones of a set do.
-            (
-                pieces + set.needs as f32,
-                value + set.needs as f32 * economics.piece_value(set.price, set.needs as f32, 0.97),
-            )
-        });
-        let held = ledger.count(&setsort_proto::Place::Bucket(ledger.layout.safe)) as f32;
-        let has_ended = matches!(&ledger.stage, Stage::AwaitingOperator(pause) if pause.stop.ends_pass());
-        let of_any_piece = economics.bulk_per_piece + value / pieces.max(tub_size as f32).max(1.0);
-        let to_feed_hold = economics.cost_per_feed * held + 2.0 * economics.cost_per_handling;
-        let searches = [
-            (Searched::Machine, &ledger.tallies.sweeps[..], of_any_piece, economics.cost_per_sweep),
-            (
-                Searched::Hold,
-                if has_ended && held > 0.0 && ledger.tallies.finds.len() > 1 { &ledger.tallies.finds } else { &[] },
-                value / pieces.max(1.0),
-                to_feed_hold,
-            ),
-        ];
-        let advise = |(of, counts, piece_value, cost): (_, &[u32], f32, f32)| {
-            let left = self.left_after(counts, (of == Searched::Hold).then_some(held as u32));
-            let next = left.map_or(counts[counts.len() - 1] as f32, |left| left.next);
-            Search { of, counts: counts.to_vec(), left, is_worth_another: next * piece_value > cost }
-        };
-        searches.into_iter().filter(|search| !search.1.is_empty()).map(advise).collect()
+    fn advise(&self, of: Searched, counts: &[u32], at_most: Option<u32>, piece_value: f32, cost: f32) -> Search {
+        let left = self.left_after(counts, at_most);
+        let next = left.map_or(counts[counts.len() - 1] as f32, |left| left.next);
+        Search { of, counts: counts.to_vec(), left, is_worth_another: next * piece_value > cost }
     }
 
     fn left_after(&self, counts: &[u32], at_most: Option<u32>) -> Option<Left> {

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use setsort_catalog::bricklink::SetTitle;
-use setsort_proto::{Place, PlaceStatus, Purpose, TubStatus};
+use setsort_engine::BadHint;
+use setsort_proto::{Place, PlaceStatus, Purpose, SetEvidence, TubStatus};
 
 use super::Workflow;
-use crate::ledger::Stage;
+use crate::ledger::{Pause, Stage};
 
 const SETS_IN_STATUS: usize = 300;
 const UNUSABLE_IN_STATUS: usize = 50;
@@ -17,7 +18,7 @@ impl Workflow {
     pub fn status(&self) -> TubStatus {
         let ledger = &self.ledger;
         let (orders, purposes) = match &ledger.stage {
-            Stage::AwaitingOperator(pause) => (Some(pause.orders.clone()), pause.purposes.clone()),
+            Stage::AwaitingOperator(pause) => (Some(pause.orders.clone()), purposes_with_packs(pause)),
             Stage::Finished => {
                 let disabled =
                     self.disabled_buckets().into_iter().map(|bucket| (Place::Bucket(bucket), Purpose::Disabled));
@@ -35,8 +36,8 @@ impl Workflow {
             || orders.as_ref().is_some_and(|orders| !orders.feed.is_empty());
         let unusable = self.tub.unusable().into_iter().take(UNUSABLE_IN_STATUS);
         TubStatus {
-            name: ledger.start.tub.name.clone(),
-            cost: ledger.start.tub.cost,
+            name: ledger.tub.name.clone(),
+            cost: ledger.tub.cost,
             moment: ledger.moment,
             phase: self.phase(),
             is_paused: ledger.is_paused,
@@ -44,11 +45,15 @@ impl Workflow {
             fed_this_pass: ledger.fed_this_pass(),
             feeds: ledger.feeds(),
             pieces_per_minute: 0.0,
-            to_come: ledger.poured.unwrap_or(self.tub.size()).saturating_sub(ledger.fed_this_pass()),
+            to_come: ledger.pause().map_or_else(|| self.to_come(), |pause| pause.to_come),
             expected_gain: packs
                 .fold(if goes_on { self.tub.expected_gain() } else { 0.0 }, |sum, pack| sum + pack.set.gain),
-            in_doubt: ledger.in_doubt,
-            searches: self.searches.of(ledger, &self.knowledge.economics, &places, self.tub.size()),
+            in_doubt: ledger.in_doubt.len() as u32,
+            unseen: ledger.unseen(),
+            number: 0,
+            lost_journal: ledger.lost_journal,
+            is_cancelled: ledger.is_cancelled,
+            searches: self.searches(&places),
             places,
             likely_sets,
             verdicts: self.tub.verdicts(),
@@ -60,6 +65,24 @@ impl Workflow {
             lost_power: ledger.lost_power,
             unusable: unusable.map(|(why, pieces)| (why.to_string(), pieces)).collect(),
         }
+    }
+
+    /// About how many pieces this pass has yet to feed.
+    pub(super) fn to_come(&self) -> u32 {
+        self.ledger.poured.unwrap_or(self.tub.size()).saturating_sub(self.ledger.fed_this_pass())
+    }
+
+    pub fn explain_set(&self, number: &str) -> Result<SetEvidence, BadHint> {
+        let mut evidence = self.tub.explain_set(number)?;
+        // The engine takes its orders as carried out, but the pieces still lie where they did.
+        let ordered =
+            self.ledger.pause().and_then(|pause| pause.orders.pack.iter().find(|p| p.set.set == evidence.set));
+        if let Some(pack) = ordered {
+            evidence.sheet = pack.sheet.clone();
+        } else if let Some(earlier) = &self.before_orders {
+            evidence.sheet = earlier.explain_set(number)?.sheet;
+        }
+        Ok(evidence)
     }
 
     fn last_purpose(&self, place: &Place) -> Purpose {
@@ -78,4 +101,15 @@ impl Workflow {
             .map(|set| SetTitle::of(self.knowledge.catalog.set(set)))
             .collect()
     }
+}
+
+/// The pieces are looked at afresh when a pass ends, so a place that is to be packed shows its pack's figures.
+fn purposes_with_packs(pause: &Pause) -> Vec<(Place, Purpose)> {
+    let mut purposes = pause.purposes.clone();
+    for (place, purpose) in &mut purposes {
+        if let Some(pack) = pause.orders.pack.iter().find(|pack| pack.from.contains(place)) {
+            *purpose = Purpose::Set(pack.set.clone());
+        }
+    }
+    purposes
 }

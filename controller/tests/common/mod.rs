@@ -63,6 +63,7 @@ impl Desk {
             for output in self.controller.step(self.now, event) {
                 match (output, &mut self.stalled) {
                     (Output::Publish(message), _) => self.sent.push(message),
+                    (Output::Decided(_) | Output::Status(_), _) => {}
                     (Output::Write(facts), Some(stalled)) => stalled.extend(facts),
                     (Output::Write(facts), None) => {
                         self.on_disk.extend(facts);
@@ -82,9 +83,10 @@ impl Desk {
 
     /// From the disk, through the JSON that is really there.
     pub fn restart_with(&mut self, knowledge: Arc<Knowledge>, lost_power: bool) {
+        self.on_disk.extend(lost_power.then_some(Fact::PowerFailed));
         let facts = serde_json::from_str(&serde_json::to_string(&self.on_disk).unwrap()).unwrap();
         self.controller =
-            Controller::new(RunId(1), knowledge, Provenance::default(), LastTub { facts, lost_power }).unwrap();
+            Controller::new(RunId(1), knowledge, Provenance::default(), LastTub { facts, number: 1 }).unwrap();
         self.stalled = None;
         self.wait(0);
     }

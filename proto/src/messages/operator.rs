@@ -1,8 +1,10 @@
 //! The operator's commands and the controller's answers.
+//!
+//! Recordings hold these, so new variants and fields go at the end.
 
 use alloc::{boxed::Box, string::String, vec::Vec};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Bucket, Inventory, Leftover, Pack, PieceId, PieceReason, Place, RunId, SetEvidence};
 
@@ -11,7 +13,8 @@ use crate::{Bucket, Inventory, Leftover, Pack, PieceId, PieceReason, Place, RunI
 pub struct Command {
     pub id: CommandId,
     pub act: Act,
-    /// The [moment](TubStatus::moment) that its sender saw. At any other, it is refused.
+    /// The [moment](TubStatus::moment) that its sender saw. At any other, it is refused, unless the act
+    /// [holds for the whole tub](Act::holds_for_the_tub).
     pub moment: Option<u64>,
 }
 
@@ -37,7 +40,7 @@ pub enum Act {
     ExplainSet(String),
     /// Why the last so many pieces went where they did.
     ExplainPieces(u16),
-    /// What these sets sell for, for the rest of this tub.
+    /// What these sets sell for, for the rest of this tub. Orders that end a pass are planned again.
     Price(Vec<(String, f32)>),
     /// A search of the hopper and the belt turned up so many pieces.
     Swept(u32),
@@ -58,6 +61,31 @@ pub enum Act {
     Packs,
     /// Of a place, or of the whole tub as its first pass saw it.
     Inventory(Option<Place>),
+    /// Prices that a service has sent. Unlike the operator's own, they leave orders as they are.
+    Quote(Vec<(String, f32)>),
+    /// Takes the end of a pass back, until its orders are confirmed.
+    Reopen,
+    Edit(TubEdit),
+    /// Gives the tub up. What has not been packed is bulk.
+    Cancel,
+    ExplainPiece(u32),
+    /// The least sure of the pieces that lie in a place.
+    PiecesIn(Place, PieceFilter),
+}
+
+/// What is `None` stays as it is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TubEdit {
+    pub name: Option<String>,
+    pub pieces: Option<u32>,
+    pub cost: Option<f32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PieceFilter {
+    All,
+    Unnamed,
+    Element { part: String, color: i32 },
 }
 
 impl Act {
@@ -70,7 +98,14 @@ impl Act {
                 | Self::ExplainPieces(_)
                 | Self::Packs
                 | Self::Inventory(_)
+                | Self::ExplainPiece(_)
+                | Self::PiecesIn(..)
         )
+    }
+
+    /// It means the same whatever has happened to the tub since its sender looked.
+    pub fn holds_for_the_tub(&self) -> bool {
+        self.only_asks() || matches!(self, Self::Correct { .. } | Self::Edit(_))
     }
 }
 
@@ -138,6 +173,10 @@ pub enum Answer {
     /// With the tub's name.
     Packs(String, Vec<Pack>),
     Inventory(String, Inventory),
+    /// The act has taken effect, but the disk cannot take it, for this reason.
+    Unsaved(String),
+    /// With the numbers of the parts that the camera listed for it, and the place where it lies.
+    Piece(PieceReason, Vec<String>, Option<Place>),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -182,15 +221,38 @@ pub struct TubStatus {
     pub searches: Vec<Search>,
     pub name: String,
     pub cost: Option<f32>,
-    /// Changes with the phase, and with each of the operator's acts but a price.
+    /// Changes with the phase, and with each act that changes what the operator should do next.
     pub moment: u64,
     pub is_paused: bool,
     pub pieces_per_minute: f32,
-    /// About how many pieces this pass has yet to feed.
+    /// About how many pieces this pass has yet to feed, or had when the operator ended it.
     pub to_come: u32,
     /// From the sets packed, and those noticed so far.
     pub expected_gain: f32,
     pub verdicts: Vec<(String, Verdict)>,
+    /// As the history numbers it.
+    #[serde(deserialize_with = "if_recorded")]
+    pub number: u32,
+    /// Of `in_doubt`, those that the camera never reported. After an interruption there may have been no such piece.
+    #[serde(deserialize_with = "if_recorded")]
+    pub unseen: u32,
+    /// The ledger was found without its journal during this tub.
+    #[serde(deserialize_with = "if_recorded")]
+    pub lost_journal: bool,
+    #[serde(deserialize_with = "if_recorded")]
+    pub is_cancelled: bool,
+}
+
+/// A status in a recording may end before these fields.
+fn if_recorded<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(deserializer).unwrap_or_default())
+}
+
+impl TubStatus {
+    /// Whether over a third of the pass is thought to be still in the hopper.
+    pub fn has_much_to_come(&self) -> bool {
+        self.to_come > self.fed_this_pass / 2
+    }
 }
 
 /// Repeated looks for pieces, each of which takes away what it finds.

@@ -1,7 +1,7 @@
 //! The messages about the rig itself.
 
 use alloc::{collections::BTreeMap, string::String};
-use core::ops::RangeInclusive;
+use core::{fmt, ops::RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,65 @@ use crate::{Bucket, RigTime, RunId, Travel};
 pub enum Presence {
     Online(RunId),
     Offline,
+}
+
+/// Said only when two copies of a node hear each other. The one with the greater claim stays.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Claim {
+    /// It is false for a controller whose ledger has no tub.
+    pub has_work: bool,
+    pub tenure: Tenure,
+    pub run: RunId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Tenure {
+    /// It has not spoken yet.
+    Starting,
+    /// It joined the rig a moment ago.
+    New,
+    /// It was on the rig before it lost the broker.
+    Returning,
+    Established,
+}
+
+/// The fault in a node's [`Health`], as data. Programs go by its kind, and its words are for people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trouble {
+    pub kind: TroubleKind,
+    pub cause: String,
+    pub remedy: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TroubleKind {
+    /// The node gave only words.
+    #[default]
+    Unknown,
+    /// Until it is saved, a restart of the actuator could forget it.
+    OperatorStop {
+        is_saved: bool,
+    },
+    Chute,
+    Source,
+    Disk,
+    /// The tub cannot go on with the actuator's buckets.
+    Buckets,
+}
+
+impl Trouble {
+    pub fn new(kind: TroubleKind, cause: impl Into<String>, remedy: Option<&str>) -> Self {
+        Self { kind, cause: cause.into(), remedy: remedy.map(Into::into) }
+    }
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.remedy {
+            Some(remedy) => write!(f, "{}; {remedy}", self.cause),
+            None => f.write_str(&self.cause),
+        }
+    }
 }
 
 /// What has gone wrong since a node started.
@@ -113,6 +172,10 @@ pub struct ClockPong {
 /// The rig at a glance, in JSON, for home automation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Summary(pub String);
+
+/// `online` or `offline`, for home automation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Availability(pub String);
 
 /// All that the controller's decisions from here on rest on, in JSON, so that a recording can be replayed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -63,20 +63,22 @@ impl Broker {
         Ok(())
     }
 
+    /// The user's name and password, if the settings have any.
+    pub fn login(&self) -> Result<Option<(String, Secret)>> {
+        let Some(username) = self.username.clone() else { return Ok(None) };
+        let Some(path) = &self.password_file else {
+            return Ok(Some((username, self.password.clone().unwrap_or(Secret(String::new())))));
+        };
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Some((username, Secret(text.trim_end_matches(['\r', '\n']).to_owned()))))
+    }
+
     pub fn options(&self, client_id: String) -> Result<MqttOptions> {
         // TLS names an IPv6 address without its brackets.
         let host = if self.address.uses_tls { self.address.host.trim_matches(['[', ']']) } else { &self.address.host };
         let mut options = MqttOptions::new(client_id, host, self.address.port);
-        if let Some(username) = &self.username {
-            let read = |path: &PathBuf| {
-                std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
-            };
-            let in_file = self.password_file.as_ref().map(read).transpose()?;
-            let in_file = in_file.as_deref().map(|text| text.trim_end_matches(['\r', '\n']));
-            options.set_credentials(
-                username,
-                in_file.or(self.password.as_ref().map(|secret| &secret.0[..])).unwrap_or_default(),
-            );
+        if let Some((username, Secret(password))) = self.login()? {
+            options.set_credentials(username, password);
         }
         if self.address.uses_tls {
             #[expect(deprecated, reason = "the default provider takes minutes to compile on a Pi")]

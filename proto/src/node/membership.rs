@@ -2,10 +2,12 @@
 //!
 //! A retained "online" may have outlived both its node and the broker that should have sent the will.
 //! So a node counts as online only while its heartbeats come.
+//!
+//! Which of two copies reaches a restarted broker first is chance. So they compare claims, and the working one stays.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::{DecodeError, Delivery, Message, Node, PROTOCOL_VERSION, Presence, RunId, Topic};
+use crate::{Claim, DecodeError, Delivery, Message, Node, PROTOCOL_VERSION, Presence, RunId, Tenure, Topic};
 
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
 const ABSENT_AFTER: Duration = Duration::from_secs(3);
@@ -15,6 +17,10 @@ const REPEAT_STATE_EVERY: Duration = Duration::from_secs(2);
 const RETAINED_WITHIN: Duration = Duration::from_millis(40);
 /// For a node that is said to be online to show that it is.
 const RIVAL_SHOWS_WITHIN: Duration = HEARTBEAT.saturating_mul(3);
+/// Longer than any working copy takes to find a broker that has come back.
+const ESTABLISHED_AFTER: Duration = Duration::from_secs(5);
+/// For a rival to answer a claim, which a node that others wrote may never do.
+const CLAIM_ANSWERED_WITHIN: Duration = Duration::from_secs(1);
 const MOST_HELD: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -25,6 +31,8 @@ pub enum Incoming {
     Disconnected(String),
     Message(Message),
     Malformed(Malformed),
+    /// Follows the news that this node is offline, if only its heartbeats have stopped.
+    Silent(Node),
     /// This node is running, with another version of the protocol. It counts as offline.
     Stranger(Node, u8),
     /// Another copy of this node is on the rig, and this one must end.
@@ -51,11 +59,23 @@ pub enum Who {
     Observer,
 }
 
+impl Who {
+    /// What its membership must hear, besides the topics of its owner.
+    pub fn own_topics(self) -> Vec<Topic> {
+        if let Self::Node(node) = self { vec![Topic::Presence(node), Topic::Claim(node)] } else { Vec::new() }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Signal {
     Subscribed,
     Lost(String),
-    Packet { topic: Topic, payload: Vec<u8>, is_retained: bool },
+    Packet {
+        topic: Topic,
+        payload: Vec<u8>,
+        is_retained: bool,
+    },
+    /// Only this sends a heartbeat, so it must come from the node's own loop.
     Tick,
 }
 
@@ -74,7 +94,9 @@ enum Stage {
     Probing {
         until: Duration,
     },
-    Active,
+    Active {
+        since: Duration,
+    },
     Left,
 }
 
@@ -83,6 +105,10 @@ pub struct Membership {
     who: Who,
     run: RunId,
     stage: Stage,
+    has_work: bool,
+    was_active: bool,
+    /// A rival that has not answered this node's claim, and when it was first heard.
+    rival: Option<(RunId, Duration)>,
     held: Vec<Incoming>,
     /// When each node that is taken to be there was last heard.
     alive: BTreeMap<Node, Duration>,
@@ -100,6 +126,9 @@ impl Membership {
             who,
             run,
             stage: Stage::Down { has_said_so: false },
+            has_work: true,
+            was_active: false,
+            rival: None,
             held: Vec::new(),
             alive: BTreeMap::new(),
             heard_state: BTreeMap::new(),
@@ -110,10 +139,15 @@ impl Membership {
         }
     }
 
+    /// A copy without work gives way to any that has some.
+    pub fn set_has_work(&mut self, has_work: bool) {
+        self.has_work = has_work;
+    }
+
     /// The payload to send, unless this is no time to speak. Nothing is kept for later, since it could be stale by then.
     pub fn publish(&mut self, message: &Message) -> Option<Vec<u8>> {
-        let payload = (self.stage == Stage::Active).then(|| message.encode())?;
-        if matches!(message, Message::Feed(_) | Message::Layout(_) | Message::Health(..)) {
+        let payload = self.is_active().then(|| message.encode())?;
+        if matches!(message, Message::Feed(_) | Message::Layout(_) | Message::Trouble(..) | Message::Health(..)) {
             self.own_state.insert(message.topic(), payload.clone());
         }
         Some(payload)
@@ -121,7 +155,8 @@ impl Membership {
 
     /// Returns its farewell.
     pub fn leave(&mut self) -> Option<Message> {
-        let was_active = std::mem::replace(&mut self.stage, Stage::Left) == Stage::Active;
+        let was_active = self.is_active();
+        self.stage = Stage::Left;
         self.node().filter(|_| was_active).map(|node| Message::Presence(node, Presence::Offline))
     }
 
@@ -131,10 +166,12 @@ impl Membership {
     }
 
     pub fn step(&mut self, now: Duration, signal: Signal) -> Vec<Action> {
+        let is_tick = matches!(signal, Signal::Tick);
         match (signal, self.stage) {
             (_, Stage::Left) | (Signal::Lost(_), Stage::Down { has_said_so: true }) => {}
             (Signal::Lost(cause), _) => {
-                self.stage = Stage::Down { has_said_so: true };
+                self.was_active |= self.is_active();
+                (self.stage, self.rival) = (Stage::Down { has_said_so: true }, None);
                 self.actions.push(Action::Deliver(Incoming::Disconnected(cause)));
             }
             (Signal::Subscribed, _) => {
@@ -145,13 +182,20 @@ impl Membership {
             (Signal::Packet { topic, payload, is_retained }, _) => self.receive(now, topic, payload, is_retained),
         }
         if matches!(self.stage, Stage::Probing { until } if now >= until) {
-            (self.stage, self.beat_at) = (Stage::Active, now);
+            (self.stage, self.beat_at) = (Stage::Active { since: now }, now);
             self.actions.extend([Incoming::Connected].into_iter().chain(self.held.drain(..)).map(Action::Deliver));
         }
-        if self.stage == Stage::Active {
-            self.keep_time(now);
+        if self.is_active() {
+            self.notice_silence(now);
+            if is_tick {
+                self.beat(now);
+            }
         }
         std::mem::take(&mut self.actions)
+    }
+
+    fn is_active(&self) -> bool {
+        matches!(self.stage, Stage::Active { .. })
     }
 
     fn node(&self) -> Option<Node> {
@@ -160,18 +204,22 @@ impl Membership {
 
     fn deliver(&mut self, incoming: Incoming) {
         match self.stage {
-            Stage::Active => self.actions.push(Action::Deliver(incoming)),
+            Stage::Active { .. } => self.actions.push(Action::Deliver(incoming)),
             _ if self.held.len() < MOST_HELD => self.held.push(incoming),
             _ => self.forget_state(),
         }
     }
 
-    fn keep_time(&mut self, now: Duration) {
+    fn notice_silence(&mut self, now: Duration) {
         let silent = Vec::from_iter(self.alive.extract_if(.., |_, heard_at| now >= *heard_at + ABSENT_AFTER));
         for (node, _) in silent {
             self.heard_state.remove(&Topic::Presence(node));
             self.deliver(Incoming::Message(Message::Presence(node, Presence::Offline)));
+            self.deliver(Incoming::Silent(node));
         }
+    }
+
+    fn beat(&mut self, now: Duration) {
         if let Some(node) = self.node().filter(|_| now >= self.beat_at) {
             self.beat_at = now + HEARTBEAT;
             let online = Message::Presence(node, Presence::Online(self.run));
@@ -185,6 +233,11 @@ impl Membership {
 
     fn receive(&mut self, now: Duration, topic: Topic, payload: Vec<u8>, is_retained: bool) {
         let (message, is_state) = (Message::decode(topic, &payload), topic.delivery() == Delivery::State);
+        if let Ok(Message::Claim(node, claim)) = message
+            && Some(node) == self.node()
+        {
+            return self.hear_claim(now, claim);
+        }
         if let Topic::Presence(node) = topic {
             let is_there =
                 matches!(message, Ok(Message::Presence(_, Presence::Online(_))) | Err(DecodeError::Version(_)));
@@ -217,16 +270,55 @@ impl Membership {
         match (self.stage, is_there, is_retained) {
             _ if rival == Some(self.run) => {}
             (Stage::Probing { .. }, true, true) => self.stage = Stage::Probing { until: now + RIVAL_SHOWS_WITHIN },
-            (Stage::Probing { .. }, true, false) => self.refuse(),
             (Stage::Probing { until }, false, _) => {
                 self.stage = Stage::Probing { until: until.min(now + RETAINED_WITHIN) }
             }
             // The will of an earlier connection may land after this one's greeting.
             (_, false, false) => self.beat_at = now,
-            // Two that started at the same moment settle it by their numbers.
-            (_, true, false) if rival.is_some_and(|rival| rival < self.run) => self.refuse(),
-            (_, true, false) => self.deliver(Incoming::Connected),
+            (_, true, false) => self.contest(now, rival),
             (_, _, true) => {}
+        }
+    }
+
+    /// Another copy's heartbeat has come. Its run is not known if it speaks another version.
+    fn contest(&mut self, now: Duration, rival: Option<RunId>) {
+        let known = self.rival.filter(|&(run, _)| Some(run) == rival);
+        self.rival = known.or(rival.map(|run| (run, now)));
+        let is_unanswered = self.rival.is_none_or(|(_, since)| now >= since + CLAIM_ANSWERED_WITHIN);
+        let gives_way = !self.is_active() || rival.is_some_and(|rival| rival < self.run);
+        if is_unanswered && gives_way {
+            return self.refuse();
+        }
+        self.send_claim(now);
+        if self.is_active() {
+            // The rival's state has taken the place of this node's.
+            self.deliver(Incoming::Connected);
+        } else {
+            self.stage = Stage::Probing { until: now + RIVAL_SHOWS_WITHIN };
+        }
+    }
+
+    fn hear_claim(&mut self, now: Duration, rival: Claim) {
+        if rival.run == self.run {
+            return;
+        }
+        if rival > self.claim(now) { self.refuse() } else { self.send_claim(now) }
+    }
+
+    fn claim(&self, now: Duration) -> Claim {
+        let tenure = match self.stage {
+            Stage::Active { since } if now >= since + ESTABLISHED_AFTER => Tenure::Established,
+            _ if self.was_active => Tenure::Returning,
+            Stage::Active { .. } => Tenure::New,
+            _ => Tenure::Starting,
+        };
+        Claim { has_work: self.has_work, tenure, run: self.run }
+    }
+
+    fn send_claim(&mut self, now: Duration) {
+        if let Some(node) = self.node() {
+            let claim = Message::Claim(node, self.claim(now));
+            self.actions.push(Action::Send(claim.topic(), claim.encode()));
         }
     }
 

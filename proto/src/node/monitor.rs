@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::Incoming;
-use crate::{HaltId, Health, Message, Node};
+use crate::{HaltId, Health, Message, Node, Trouble};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Problem {
@@ -18,6 +18,8 @@ pub enum Problem {
     NoRoute,
     BadRoute,
     PieceInDoubt,
+    DropNotSensed,
+    UnseenPiece,
     PieceOutsidePass,
     DoubledPiece,
     ChuteTooSlow,
@@ -26,6 +28,31 @@ pub enum Problem {
 }
 
 impl Problem {
+    const ALL: [Self; 18] = [
+        Self::MalformedMessage,
+        Self::MalformedLine,
+        Self::UnknownPart,
+        Self::NotOnePart,
+        Self::ClassifierFailed,
+        Self::SourceFailed,
+        Self::BadFrame,
+        Self::GarbledFrame,
+        Self::NoRoute,
+        Self::BadRoute,
+        Self::PieceInDoubt,
+        Self::DropNotSensed,
+        Self::UnseenPiece,
+        Self::PieceOutsidePass,
+        Self::DoubledPiece,
+        Self::ChuteTooSlow,
+        Self::ChuteFault,
+        Self::RefusedNode,
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|problem| problem.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::MalformedMessage => "malformed_message",
@@ -39,6 +66,8 @@ impl Problem {
             Self::NoRoute => "no_route",
             Self::BadRoute => "bad_route",
             Self::PieceInDoubt => "piece_in_doubt",
+            Self::DropNotSensed => "drop_not_sensed",
+            Self::UnseenPiece => "unseen_piece",
             Self::PieceOutsidePass => "piece_outside_pass",
             Self::DoubledPiece => "doubled_piece",
             Self::ChuteTooSlow => "chute_too_slow",
@@ -52,12 +81,13 @@ impl Problem {
 pub struct Monitor {
     node: Node,
     health: Health,
+    trouble: Option<Trouble>,
     unpublished: bool,
 }
 
 impl Monitor {
     pub fn new(node: Node) -> Self {
-        Self { node, health: Health::default(), unpublished: true }
+        Self { node, health: Health::default(), trouble: None, unpublished: true }
     }
 
     pub fn count(&mut self, problem: Problem, cause: impl Display) {
@@ -67,16 +97,15 @@ impl Monitor {
     }
 
     /// Returns whether it has changed.
-    pub fn set_fault(&mut self, fault: Option<String>) -> bool {
-        let has_changed = fault != self.health.fault;
-        if has_changed {
-            match &fault {
-                Some(fault) => tracing::error!("{fault}"),
-                None => tracing::info!("the fault has cleared"),
-            }
-            self.health.fault = fault;
-            self.unpublished = true;
+    pub fn set_trouble(&mut self, trouble: Option<Trouble>) -> bool {
+        let (has_changed, fault) = (trouble != self.trouble, trouble.as_ref().map(Trouble::to_string));
+        match &fault {
+            _ if fault == self.health.fault => {}
+            Some(fault) => tracing::error!("{fault}"),
+            None => tracing::info!("the fault has cleared"),
         }
+        (self.health.fault, self.trouble) = (fault, trouble);
+        self.unpublished |= has_changed;
         has_changed
     }
 
@@ -98,12 +127,17 @@ impl Monitor {
             Incoming::Disconnected(cause) => tracing::warn!("{cause}; trying again"),
             Incoming::Malformed(malformed) => self.count(Problem::MalformedMessage, malformed),
             Incoming::Stranger(node, version) => self.count(Problem::RefusedNode, super::stranger(*node, *version)),
-            Incoming::Message(_) | Incoming::Refused => {}
+            Incoming::Message(_) | Incoming::Silent(_) | Incoming::Refused => {}
         }
     }
 
     /// The node's health, if the broker does not have it yet.
-    pub fn news(&mut self) -> Option<Message> {
-        std::mem::take(&mut self.unpublished).then(|| Message::Health(self.node, self.health.clone()))
+    pub fn news(&mut self) -> Vec<Message> {
+        if !std::mem::take(&mut self.unpublished) {
+            return Vec::new();
+        }
+        // The trouble goes first, so that whoever hears of the fault knows its kind.
+        let trouble = self.trouble.clone().map(|trouble| Message::Trouble(self.node, trouble));
+        trouble.into_iter().chain([Message::Health(self.node, self.health.clone())]).collect()
     }
 }

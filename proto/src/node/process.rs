@@ -1,20 +1,15 @@
-//! Starting and stopping a process: logs, the runtime, signals and the exit code.
+//! Starting and stopping a process: the runtime, signals and the exit code.
 
-use std::{
-    io::{self, IsTerminal},
-    process::ExitCode,
-    time::Duration,
-};
+use std::{io, process::ExitCode, time::Duration};
 
-use nix::time::ClockId;
+use nix::{sys::signal::Signal, time::ClockId};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::oneshot,
     time::{Interval, MissedTickBehavior},
 };
-use tracing_subscriber::EnvFilter;
 
-use super::{RigArgs, Settings};
+use super::{RigArgs, Settings, log};
 use crate::RunId;
 
 /// The arguments that all three nodes take.
@@ -31,7 +26,7 @@ impl NodeArgs {
     /// Loads the settings and starts logging as they say.
     pub fn start(&self) -> anyhow::Result<Settings> {
         let settings = self.rig.load()?;
-        start_logging(&settings.log)?;
+        log::start(&settings.log)?;
         Ok(settings)
     }
 
@@ -62,22 +57,21 @@ pub fn stop_requested(with_stdin: bool) -> io::Result<impl Future<Output = ()>> 
 pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
+    let mut hangup = if ignores_hangups() { None } else { Some(signal(SignalKind::hangup())?) };
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
+            Some(()) = async { hangup.as_mut()?.recv().await } => {}
         }
     })
 }
 
-/// Logs to standard error. `filter` is a level, or a list of `module=level`.
-pub fn start_logging(filter: &str) -> anyhow::Result<()> {
-    let filter = EnvFilter::try_new(filter).map_err(|error| anyhow::anyhow!("setting `log`: {error}"))?;
-    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr).with_target(false);
-    logger.with_ansi(io::stderr().is_terminal()).init();
-    Ok(())
+/// Whether this process was started with `nohup`. Listening for the signal would undo that.
+fn ignores_hangups() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & 1 << (Signal::SIGHUP as u8 - 1) != 0)
 }
 
 /// One thread is enough for a node, and spares each message a hand-over between cores.
@@ -121,15 +115,17 @@ pub fn new_run_id() -> RunId {
 
 /// Prints an error with its causes on one line.
 pub fn exit_code(result: anyhow::Result<()>) -> ExitCode {
-    match result {
+    let code = match result {
         Ok(()) => ExitCode::SUCCESS,
         // The reader has all it wants, as with `| head`.
         Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("error: {error:#}");
+            log::STDERR.print(format_args!("error: {error:#}"));
             ExitCode::FAILURE
         }
-    }
+    };
+    log::STDERR.drain();
+    code
 }

@@ -32,12 +32,16 @@ const QUEUED_MESSAGES: usize = 16_384;
 const MAX_PACKET_BYTES: usize = 268_435_455;
 
 pub struct Session {
-    shared: Arc<Shared>,
+    publisher: Publisher,
     who: Who,
     incoming: mpsc::Receiver<Incoming>,
     connection: JoinHandle<()>,
-    ticker: JoinHandle<()>,
+    ticks: time::Interval,
 }
+
+/// Publishes through a session from anywhere.
+#[derive(Clone)]
+pub struct Publisher(Arc<Shared>);
 
 struct Shared {
     client: AsyncClient,
@@ -66,33 +70,63 @@ impl Session {
         let membership = Mutex::new(Membership::new(who, run));
         let shared =
             Arc::new(Shared { client, rig: rig.clone(), membership, to_owner, clock: process::Clock::start() });
-        let topics = topics.iter().copied().chain(node.map(Topic::Presence)).map(|topic| (topic.path(rig), topic));
+        let topics = topics.iter().copied().chain(who.own_topics()).map(|topic| (topic.path(rig), topic));
         let connection =
             tokio::spawn(stay_connected(shared.clone(), events, broker.address.to_string(), topics.collect()));
-        let (ticking, mut ticks) = (shared.clone(), process::ticks(TICK));
-        let ticker = tokio::spawn(async move {
-            loop {
-                ticks.tick().await;
-                ticking.signal(Signal::Tick);
-            }
-        });
-        Ok(Self { shared, who, incoming, connection, ticker })
+        Ok(Self { publisher: Publisher(shared), who, incoming, connection, ticks: process::ticks(TICK) })
     }
 
-    /// Fails if the rig has another copy of this node.
+    /// Fails if the rig has another copy of this node. Heartbeats go out only from here, so a loop that hangs falls silent.
     pub async fn next(&mut self) -> Result<Incoming> {
-        match (self.incoming.recv().await.expect("the session holds a sender"), self.who) {
+        let shared = &self.publisher.0;
+        let incoming = loop {
+            tokio::select! {
+                biased;
+                _ = self.ticks.tick() => shared.signal(Signal::Tick),
+                incoming = self.incoming.recv() => break incoming.expect("the session holds a sender"),
+            }
+        };
+        match (incoming, self.who) {
             (Incoming::Refused, Who::Node(node)) => {
-                bail!("rig \"{}\" already has a running {node}; stop that first, or set another `rig`", self.shared.rig)
+                bail!("rig \"{}\" already has a running {node}; stop that first, or set another `rig`", shared.rig)
             }
             (incoming, _) => Ok(incoming),
         }
     }
 
-    pub fn try_next(&mut self) -> Option<Incoming> {
-        self.incoming.try_recv().ok()
+    pub fn publisher(&self) -> Publisher {
+        self.publisher.clone()
     }
 
+    pub fn publish(&self, message: &Message) {
+        self.publisher.publish(message);
+    }
+
+    pub fn set_has_work(&self, has_work: bool) {
+        self.publisher.0.membership().set_has_work(has_work);
+    }
+
+    /// Sends what is queued and says goodbye.
+    pub async fn close(mut self) {
+        self.incoming.close();
+        let shared = &self.publisher.0;
+        let farewell = shared.membership().leave();
+        if let Some(message) = farewell {
+            shared.send(message.topic(), message.encode(), true);
+        }
+        if shared.client.try_disconnect().is_ok() {
+            time::timeout(CLOSE_WITHIN, &mut self.connection).await.ok();
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.connection.abort();
+    }
+}
+
+impl Publisher {
     /// Never waits. A message published while the broker is away is lost.
     pub fn publish(&self, message: &Message) {
         self.publish_as(message, message.topic().delivery() == Delivery::State);
@@ -105,32 +139,17 @@ impl Session {
 
     fn publish_as(&self, message: &Message, retain: bool) {
         // Held while sending, so that a repeat of the old state cannot follow the new.
-        let mut membership = self.shared.membership();
-        membership.publish(message).into_iter().for_each(|payload| self.shared.send(message.topic(), payload, retain));
+        let mut membership = self.0.membership();
+        if let Some(payload) = membership.publish(message) {
+            self.0.send(message.topic(), payload, retain);
+        }
     }
 
     /// Removes everything that the broker retains for this rig.
     pub fn forget_rig(&self) {
         for topic in Topic::all().filter(|topic| topic.delivery() == Delivery::State) {
-            self.shared.send(topic, Vec::new(), true);
+            self.0.send(topic, Vec::new(), true);
         }
-    }
-
-    /// Sends what is queued and says goodbye.
-    pub async fn close(mut self) {
-        self.incoming.close();
-        let farewell = self.shared.membership().leave();
-        farewell.into_iter().for_each(|message| self.shared.send(message.topic(), message.encode(), true));
-        if self.shared.client.try_disconnect().is_ok() {
-            time::timeout(CLOSE_WITHIN, &mut self.connection).await.ok();
-        }
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        self.connection.abort();
-        self.ticker.abort();
     }
 }
 
@@ -143,7 +162,7 @@ impl Shared {
         let mut membership = self.membership();
         for action in membership.step(self.clock.now(), signal) {
             match action {
-                Action::Send(topic, payload) => self.send(topic, payload, true),
+                Action::Send(topic, payload) => self.send(topic, payload, topic.delivery() == Delivery::State),
                 Action::Deliver(incoming) => {
                     self.to_owner.try_send(incoming).unwrap_or_else(|_| membership.forget_state())
                 }

@@ -28,10 +28,10 @@ impl RigArgs {
     pub fn load(&self) -> Result<Settings> {
         let falls_back = self.config.is_none() && !Path::new(DEFAULT_FILE).exists();
         if falls_back && system::is_shut_out() {
-            eprintln!(
+            super::log::STDERR.print(format_args!(
                 "Note: {}. Until then, setsort goes by settings and a catalogue of your own.",
                 system::JOIN_GROUP
-            );
+            ));
         }
         let installed = Some(Path::new(system::SETTINGS))
             .filter(|file| falls_back && system::is_packaged() && file.exists() && !system::is_shut_out());
@@ -51,6 +51,8 @@ pub struct Settings {
     pub broker: Broker,
     pub log: String,
     data_dir: Option<PathBuf>,
+    /// Where relative paths start.
+    base_dir: PathBuf,
     file: PathBuf,
     all: Config,
 }
@@ -61,6 +63,7 @@ struct TopLevel {
     rig: RigName,
     log: String,
     data_dir: Option<PathBuf>,
+    base_dir: Option<PathBuf>,
     broker: Broker,
     #[serde(default, rename = "controller")]
     _controller: IgnoredAny,
@@ -111,7 +114,12 @@ impl Settings {
                 .context(bad_setting(&file)));
         }
         top.broker.check().with_context(|| bad_setting(&file))?;
-        let mut settings = Self { rig: top.rig, broker: top.broker, log: top.log, data_dir: top.data_dir, file, all };
+        let TopLevel { rig, broker, log, data_dir, base_dir, .. } = top;
+        let folder = file.parent().unwrap_or(Path::new("")).to_owned();
+        let mut settings = Self { rig, broker, log, data_dir, base_dir: folder, file, all };
+        if let Some(folder) = base_dir {
+            settings.base_dir = settings.resolve(&folder);
+        }
         let files = [&settings.broker.password_file, &settings.broker.ca_file];
         [settings.broker.password_file, settings.broker.ca_file] =
             files.map(|path| path.as_ref().map(|path| settings.resolve(path)));
@@ -134,11 +142,11 @@ impl Settings {
         Ok(serde_json::from_value::<config::Value>(section)?.try_deserialize()?)
     }
 
-    /// A relative path in the settings starts at the file's folder, wherever the node was started.
+    /// A relative path in the settings starts at the file's folder or at `base_dir`, wherever the node was started.
     pub fn resolve(&self, path: &Path) -> PathBuf {
         match path.strip_prefix("~").ok().zip(std::env::home_dir()) {
             Some((rest, home)) => home.join(rest),
-            None => self.file.parent().unwrap_or(Path::new("")).join(path),
+            None => self.base_dir.join(path),
         }
     }
 

@@ -138,6 +138,7 @@ fn run(words: &[String], folder: &PathBuf, crops: &[Vec<u8>], deadline: Instant)
         .env_remove(setsort_proto::node::PASSWORD_VARIABLE)
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
+        .stderr(crate::child_log::relay(&words[0])?)
         .spawn()
         .with_context(|| format!("cannot run {}", words[0]))?;
     let status = loop {

@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use super::Sink;
-use crate::Event;
+use crate::{Event, child_log};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
@@ -70,7 +70,8 @@ impl Program {
             } else {
                 (2 * pause).clamp(FIRST_PAUSE, LONGEST_PAUSE)
             };
-            sink.tell(Event::Fault(Some(format!("{cause}; starting it again")))).await;
+            sink.tell(Event::blind(&cause, Some("it is started again; if this lasts, check the camera and the log")))
+                .await;
             sink.tell(Event::Problem(Problem::SourceFailed, cause)).await;
             sleep(pause).await;
         }
@@ -86,6 +87,7 @@ impl Program {
             .env_remove(setsort_proto::node::PASSWORD_VARIABLE)
             .stdin(Stdio::piped())
             .stdout(its_end)
+            .stderr(child_log::relay(name)?)
             .process_group(0)
             .kill_on_drop(true)
             .spawn()

@@ -38,7 +38,9 @@ pub async fn subscribe(mut options: MqttOptions, topic: String, sink: Sink) -> R
             Ok(Mqtt::Incoming(Packet::ConnAck(_))) => drop(client.try_subscribe(&topic, QoS::AtLeastOnce)),
             Ok(Mqtt::Incoming(Packet::SubAck(ack))) => {
                 let is_refused = ack.return_codes.contains(&SubscribeReasonCode::Failure);
-                sink.tell(Event::Fault(is_refused.then(|| format!("the broker refuses the topic {topic}")))).await;
+                let refusal =
+                    Event::blind(format!("the broker refuses the topic {topic}"), Some("let this login read it"));
+                sink.tell(if is_refused { refusal } else { Event::Fault(None) }).await;
             }
             // What the broker retains is a piece of long ago.
             Ok(Mqtt::Incoming(Packet::Publish(message))) if !message.retain => {
@@ -46,7 +48,7 @@ pub async fn subscribe(mut options: MqttOptions, topic: String, sink: Sink) -> R
             }
             Ok(_) => {}
             Err(_) => {
-                sink.tell(Event::Fault(Some(format!("not subscribed to {topic}")))).await;
+                sink.tell(Event::blind(format!("not subscribed to {topic}"), Some("check that the broker runs"))).await;
                 tokio::time::sleep(RECONNECT_AFTER).await;
             }
         }

@@ -83,9 +83,10 @@ fn follow(frames: impl Iterator<Item = (u64, Duration, Vec<u8>)>, settings: &Cam
                 bad_in_a_row += 1;
                 match bad_in_a_row {
                     1 => desk.sink.send(Event::Problem(Problem::BadFrame, format!("a frame is skipped: {error:#}"))),
-                    BLIND_AFTER => {
-                        desk.sink.send(Event::Fault(Some(format!("the camera's frames are no use: {error:#}"))))
-                    }
+                    BLIND_AFTER => desk.sink.send(Event::blind(
+                        format!("the camera's frames are no use: {error:#}"),
+                        Some("check its cable, and [vision.camera]"),
+                    )),
                     _ => true,
                 };
                 continue;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use setsort_catalog::table::to_csv;
 use setsort_controller::settings::{self, CatalogArgs};
 use setsort_engine::pile::{Estimator, Method};
-use setsort_proto::node::{RigArgs, process};
+use setsort_proto::node::{RigArgs, log};
 use setsort_sim::study::{self, KnownPile};
 
 use crate::{
@@ -77,7 +77,7 @@ struct Trial {
 
 pub fn run(args: &Args) -> Result<()> {
     let (settings, folder) = (args.rig.load()?, tempfile::tempdir()?);
-    process::start_logging("warn")?;
+    log::start("warn")?;
     // Before the work, so that it is not lost to a folder that cannot be written.
     std::fs::create_dir_all(&args.out)
         .and_then(|()| tempfile::tempfile_in(&args.out))

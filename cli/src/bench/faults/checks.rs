@@ -27,6 +27,8 @@ pub struct Trace {
     /// The trips that the controller, asked for the contents, ever listed in the wrong place or twice.
     pub misplaced: BTreeSet<usize>,
     pub has_finished: bool,
+    /// For each start of the actuator: whether a halt had been sent to its disk, and whether it started halted.
+    pub halts_at_starts: Vec<(bool, bool)>,
     /// Of the pieces fed well after the last fault.
     pub calm_since: Duration,
 }
@@ -38,6 +40,7 @@ pub fn all(trace: &Trace) -> Result<(), String> {
         puts_no_piece_in_the_wrong_place,
         loses_no_piece_silently,
         is_sure_again_when_calm,
+        forgets_no_stop,
     ]
     .iter()
     .try_for_each(|check| check(trace))
@@ -108,6 +111,11 @@ fn is_sure_again_when_calm(trace: &Trace) -> Result<(), String> {
         .map_or(Ok(()), |trip| Err(format!("trip {trip} is in doubt with no fault: {:?}", trace.trips[trip])))
 }
 
+fn forgets_no_stop(trace: &Trace) -> Result<(), String> {
+    let forgetful = trace.halts_at_starts.iter().position(|&(was_halted, is_halted)| was_halted && !is_halted);
+    forgetful.map_or(Ok(()), |start| Err(format!("the actuator forgot a stop at its start {start}")))
+}
+
 #[cfg(test)]
 mod tests {
     use setsort_proto::RunId;
@@ -132,6 +140,7 @@ mod tests {
             (Trace { misplaced: [0].into(), ..good.clone() }, "listed trip 0"),
             (Trace { facts: Vec::new(), ..good.clone() }, "lost"),
             (Trace { facts: vec![fact(Landing::InDoubt(None))], ..good.clone() }, "no fault"),
+            (Trace { halts_at_starts: vec![(true, false)], ..good.clone() }, "forgot a stop"),
         ] {
             assert!(all(&bad).unwrap_err().contains(cause), "{cause}");
         }

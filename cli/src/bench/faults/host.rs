@@ -5,7 +5,7 @@ use std::{collections::VecDeque, time::Duration};
 use setsort_actuator::Actuator;
 use setsort_controller::{Controller, ledger::store::Progress};
 use setsort_proto::{
-    Message, Node, RunId, Topic,
+    HaltId, Message, Node, RunId, Topic,
     node::{
         Incoming, Who,
         membership::{Membership, Signal},
@@ -34,6 +34,7 @@ pub enum Input {
     Serial(Vec<u8>),
     Port(bool),
     Disk(Progress),
+    Remembered(Option<HaltId>),
 }
 
 pub struct Process {
@@ -47,7 +48,7 @@ pub struct Process {
 
 impl Process {
     pub fn new(index: usize, run: RunId, logic: Logic) -> Self {
-        let membership = Membership::new(Node::ALL.get(index).map_or(Who::Operator, |&node| Who::Node(node)), run);
+        let membership = Membership::new(who(index), run);
         Self {
             logic,
             membership,
@@ -73,6 +74,10 @@ pub struct Host {
     pub reconnects_at: Duration,
 }
 
+fn who(index: usize) -> Who {
+    Node::ALL.get(index).map_or(Who::Operator, |&node| Who::Node(node))
+}
+
 pub fn topics(index: usize) -> Vec<Topic> {
     let topics = match index {
         BRIDGE => &Bridge::TOPICS[..],
@@ -80,7 +85,7 @@ pub fn topics(index: usize) -> Vec<Topic> {
         ACTUATOR => &Actuator::TOPICS,
         _ => &[Topic::Reply, Topic::Health(Node::Actuator)],
     };
-    topics.iter().copied().chain(Node::ALL.get(index).copied().map(Topic::Presence)).collect()
+    topics.iter().copied().chain(who(index).own_topics()).collect()
 }
 
 pub fn message_in(incoming: Incoming) -> Option<Message> {

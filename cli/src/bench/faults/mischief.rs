@@ -6,7 +6,7 @@ use rand::RngExt;
 use setsort_proto::{HaltId, Interlock, Message};
 
 use super::{
-    host::{ACTUATOR, CONTROLLER, Input, OPERATOR},
+    host::{ACTUATOR, BRIDGE, CONTROLLER, Input, OPERATOR},
     world::World,
 };
 
@@ -30,10 +30,15 @@ pub enum Kind {
     Jam,
     DoubleFeed,
     EmergencyStop,
+    BlockedLog,
+    /// A node dies, and its state file is damaged.
+    LostMemory,
+    /// The operator says too soon that the hopper is empty.
+    EarlyEnd,
 }
 
 use Kind::*;
-const KINDS: [Kind; 19] = [
+const KINDS: [Kind; 22] = [
     BadNetwork,
     BadNetwork,
     Partition,
@@ -53,6 +58,9 @@ const KINDS: [Kind; 19] = [
     Jam,
     DoubleFeed,
     EmergencyStop,
+    BlockedLog,
+    LostMemory,
+    EarlyEnd,
 ];
 
 #[derive(Debug, Default)]
@@ -63,6 +71,7 @@ pub struct Mischief {
     pub unplugged_until: Option<Duration>,
     pub disk_stalled_until: Duration,
     pub disk_full_until: Duration,
+    pub log_blocked_until: Duration,
     pub counts: BTreeMap<Kind, u64>,
 }
 
@@ -101,6 +110,16 @@ impl World {
             }
             DiskStall => self.mischief.disk_stalled_until = until,
             DiskFull => self.mischief.disk_full_until = until,
+            BlockedLog => self.mischief.log_blocked_until = until,
+            LostMemory if host == BRIDGE => {
+                self.kill(BRIDGE, until);
+                self.bridge_memory.disk.is_damaged = true;
+            }
+            LostMemory => {
+                self.kill(ACTUATOR, until);
+                self.actuator_memory.disk.is_damaged = true;
+            }
+            EarlyEnd => self.operator.ends_pass_early = true,
             SerialNoise => self.mischief.noise_until = until,
             BoardReset => self.rig.reset_board(),
             Unplug => {

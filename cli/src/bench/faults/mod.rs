@@ -3,9 +3,12 @@
 
 mod checks;
 mod host;
+mod memory;
 mod mischief;
 mod network;
+mod nodes;
 mod operator;
+mod terminal;
 mod world;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -16,7 +19,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use setsort_catalog::Prices;
 use setsort_engine::{Economics, Knowledge};
-use setsort_proto::node::process;
+use setsort_proto::node::log;
 
 use self::world::World;
 use crate::text;
@@ -49,13 +52,13 @@ struct Report {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    process::start_logging(if args.seeds == 1 { "info" } else { "off" })?;
+    log::start(if args.seeds == 1 { "info" } else { "off" })?;
     let made_up = setsort_sim::made_up_catalog(MADE_UP_SETS);
     let prices = Prices::new(&made_up.catalog, made_up.prices);
     let knowledge = Arc::new(Knowledge::new(made_up.catalog, prices, Economics::default(), None));
     let bar = ProgressBar::new(args.seeds).with_finish(ProgressFinish::AndClear);
     let seeds = (args.seed..args.seed.saturating_add(args.seeds)).into_par_iter().progress_with(bar);
-    let reports: Vec<_> = seeds.map(|seed| try_seed(&knowledge, seed)).collect::<Result<_>>()?;
+    let reports: Vec<_> = seeds.map(|seed| try_seed(&knowledge, seed, args.seeds == 1)).collect::<Result<_>>()?;
 
     let mut all = Report::default();
     for Report { seeds, pieces, in_doubt, faults, mut failures } in reports {
@@ -80,9 +83,11 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn try_seed(knowledge: &Arc<Knowledge>, seed: u64) -> Result<Report> {
+fn try_seed(knowledge: &Arc<Knowledge>, seed: u64, is_logged: bool) -> Result<Report> {
     let mut world = World::new(knowledge, seed)?;
+    let _logging = (!is_logged).then(|| world.terminal.attach());
     let trace = world.run();
+    world.terminal.set_paused(false);
     Ok(Report {
         seeds: 1,
         pieces: trace.trips.len(),

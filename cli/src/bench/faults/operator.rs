@@ -20,6 +20,7 @@ pub struct Operator {
     command: Command,
     sends_at: Duration,
     pub status: TubStatus,
+    pub ends_pass_early: bool,
     /// The pass and the orders that were last carried out, so that a refused confirmation does not have them done twice.
     carried_out: Option<(u32, Orders)>,
     halt: Option<(HaltId, Duration)>,
@@ -28,7 +29,15 @@ pub struct Operator {
 impl Operator {
     pub fn new(tub: NewTub) -> Self {
         let command = Command { id: CommandId { sender: RunId(0), serial: 0 }, act: Act::Status, moment: None };
-        Self { tub, command, sends_at: Duration::ZERO, status: TubStatus::default(), carried_out: None, halt: None }
+        Self {
+            tub,
+            command,
+            sends_at: Duration::ZERO,
+            status: TubStatus::default(),
+            ends_pass_early: false,
+            carried_out: None,
+            halt: None,
+        }
     }
 
     pub fn tick(&mut self, now: Duration) -> (Vec<Message>, Option<Deed>) {
@@ -69,14 +78,17 @@ impl Operator {
     }
 
     fn next_act(&mut self, has_run_empty: bool) -> Act {
-        if self.command.act == Act::Confirm {
+        if self.command.act == Act::Confirm || self.status.orders.is_none() {
             self.carried_out = None;
         }
         match (self.status.phase, self.status.orders.clone()) {
             (Phase::NoTub, _) => Act::Start(self.tub.clone()),
             (_, Some(orders)) if self.carried_out == Some((self.status.pass, orders.clone())) => Act::Confirm,
+            (Phase::AwaitingOperator, Some(orders)) if !has_run_empty && !orders.hopper_is_bulk => Act::Reopen,
             (_, Some(_)) => Act::Contents,
-            (Phase::Sorting, _) if has_run_empty => Act::EndPass { finish: false },
+            (Phase::Sorting, _) if has_run_empty || std::mem::take(&mut self.ends_pass_early) => {
+                Act::EndPass { finish: false }
+            }
             _ => Act::Status,
         }
     }

@@ -5,43 +5,29 @@ use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 use anyhow::Result;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
-use setsort_actuator::{self as actuator, Actuator, Memory, settings::Section};
-use setsort_controller::{
-    self as controller, Controller,
-    ledger::{Fact, store::LastTub},
-    provenance::Provenance,
-};
+use setsort_actuator::{self as actuator, Memory, settings::Section};
+use setsort_controller::ledger::Fact;
 use setsort_engine::Knowledge;
-use setsort_proto::{
-    Classified, Message, NewTub, Node, Phase, Presence, RunId,
-    node::{
-        Incoming, Settings,
-        membership::{Action, Signal},
-    },
-};
+use setsort_proto::{Classified, Message, NewTub, Node, Phase, Presence, node::Settings};
 use setsort_sim::{Audit, Blueprint, BoardKind, Faults, Happening, Recipe, Rig, TrueTub, Workshop};
-use setsort_vision_bridge::{self as bridge, Bridge};
 
 use super::{
     checks::{Trace, Trip},
-    host::{self, ACTUATOR, BRIDGE, CONTROLLER, Host, Input, Logic, OPERATOR, Process},
+    host::{ACTUATOR, BRIDGE, CONTROLLER, Host, Input},
+    memory::StateFile,
     mischief::Mischief,
     network::{CLIENTS, Network},
     operator::{Deed, Operator},
+    terminal::Terminal,
 };
 
-const STEP: Duration = Duration::from_millis(10);
-const TICK: Duration = Duration::from_millis(50);
+pub const STEP: Duration = Duration::from_millis(10);
 const MOST_PIECES: usize = 90;
 const FAULTS_FOR: Duration = Duration::from_secs(200);
 /// For the last fault to end, the operator to come, and the chute to home.
 const RECOVERY: Duration = Duration::from_secs(60);
 const FINISHED_BY: Duration = Duration::from_secs(2000);
-const KEEP_ALIVE_RUNS_OUT: Duration = Duration::from_millis(7500);
-const RECONNECT_AFTER: Duration = Duration::from_millis(250);
-const DISK_TAKES: Duration = Duration::from_millis(100);
-/// No two crystals agree.
-const DRIFT: f32 = 1e-4;
+pub const DISK_TAKES: Duration = Duration::from_millis(100);
 const NOISE_PER_BYTE: f64 = 0.003;
 
 pub struct World {
@@ -52,15 +38,16 @@ pub struct World {
     pub hosts: [Host; CLIENTS],
     pub mischief: Mischief,
     pub lost_power: bool,
-    workshop: Workshop,
-    settings: actuator::settings::Rig,
-    operator: Operator,
+    pub workshop: Workshop,
+    pub settings: actuator::settings::Rig,
+    pub operator: Operator,
+    pub terminal: Terminal,
     audit: Audit,
-    trace: Trace,
+    pub trace: Trace,
     /// The controller's facts on their way to the disk, with when they are due, and how many of this run's have arrived.
-    unwritten: (Vec<Fact>, Duration, u64),
-    bridge_memory: Vec<Classified>,
-    actuator_memory: Memory,
+    pub unwritten: (Vec<Fact>, Duration, u64),
+    pub bridge_memory: StateFile<Vec<Classified>>,
+    pub actuator_memory: StateFile<Memory>,
 }
 
 impl World {
@@ -97,8 +84,9 @@ impl World {
             audit: Audit::default(),
             trace: Trace { calm_since: FAULTS_FOR + RECOVERY, ..Trace::default() },
             unwritten: Default::default(),
-            bridge_memory: Vec::new(),
-            actuator_memory: Memory::default(),
+            terminal: Terminal::default(),
+            bridge_memory: StateFile::default(),
+            actuator_memory: StateFile::default(),
         })
     }
 
@@ -112,6 +100,7 @@ impl World {
             self.rig.machine.hopper = self.workshop.floor.in_hopper() - self.pending_feeds();
             self.exchange(&[]);
             self.write_ledger();
+            self.write_state_files();
             while let Some((client, signal)) = self.network.next_due(self.now) {
                 if self.hosts[client].cut_off.is_none() {
                     self.give(client, Input::Network(signal));
@@ -128,6 +117,7 @@ impl World {
     }
 
     fn let_faults_pass(&mut self) {
+        self.terminal.set_paused(self.now < self.mischief.log_blocked_until);
         if self.now >= self.mischief.bad_network_until {
             self.network.badness = 0.0;
         }
@@ -147,7 +137,7 @@ impl World {
         self.hosts[host].process.iter_mut().zip([input]).for_each(|(process, input)| process.inbox.push_back(input));
     }
 
-    fn exchange(&mut self, to_board: &[u8]) {
+    pub(super) fn exchange(&mut self, to_board: &[u8]) {
         let (is_noisy, is_unplugged) = (self.now < self.mischief.noise_until, self.mischief.unplugged_until.is_some());
         let mut spoil = |bytes: &[u8]| match is_noisy {
             true => bytes
@@ -195,6 +185,17 @@ impl World {
         self.give(CONTROLLER, Input::Disk(progress));
     }
 
+    fn write_state_files(&mut self) {
+        let is_full = self.now < self.mischief.disk_full_until;
+        (self.bridge_memory.disk.is_full, self.actuator_memory.disk.is_full) = (is_full, is_full);
+        if self.now >= self.mischief.disk_stalled_until {
+            self.bridge_memory.advance(self.now);
+            if let Some(memory) = self.actuator_memory.advance(self.now) {
+                self.give(ACTUATOR, Input::Remembered(memory.halt.map(|halt| halt.id)));
+            }
+        }
+    }
+
     pub(super) fn crash_broker(&mut self, until: Duration) {
         self.network.crash(until, self.random.random());
     }
@@ -205,12 +206,14 @@ impl World {
         }
         self.network.disconnect(index);
         self.hosts[index] = Host { starts_at: restarts_at, cut_off: self.hosts[index].cut_off, ..Host::default() };
-        if index == CONTROLLER {
-            self.unwritten = Default::default();
+        match index {
+            BRIDGE => self.bridge_memory.lose_backlog(),
+            CONTROLLER => self.unwritten = Default::default(),
+            _ => self.actuator_memory.lose_backlog(),
         }
     }
 
-    fn drop_connection(&mut self, index: usize) {
+    pub(super) fn drop_connection(&mut self, index: usize) {
         if self.network.is_connected(index) {
             self.network.disconnect(index);
             let will = Message::Presence(Node::ALL[index], Presence::Offline);
@@ -218,117 +221,7 @@ impl World {
         }
     }
 
-    fn start(&mut self, index: usize) {
-        let run = RunId(self.random.random::<u32>().into());
-        tracing::info!(now = ?self.now, index, "starts as {:x}", run.0);
-        let logic = match index {
-            BRIDGE => Logic::Bridge(Bridge::new(run, self.bridge_memory.clone()).into()),
-            CONTROLLER => {
-                let facts = self.trace.facts.iter().map(|(_, fact)| fact.clone()).collect();
-                let last_tub = LastTub { facts, lost_power: std::mem::take(&mut self.lost_power) };
-                let resumed = Controller::new(run, self.workshop.knowledge.clone(), Provenance::default(), last_tub);
-                Logic::Controller(resumed.expect("it took this tub before").into())
-            }
-            ACTUATOR => Logic::Actuator(Actuator::new(run, self.settings.clone(), self.actuator_memory.clone()).into()),
-            _ => Logic::Terminal,
-        };
-        self.hosts[index].process = Some(Process::new(index, run, logic));
-        if index == ACTUATOR {
-            self.give(ACTUATOR, Input::Port(self.mischief.unplugged_until.is_none()));
-        }
-    }
-
-    fn run_host(&mut self, index: usize) {
-        let now = self.now;
-        if self.hosts[index].process.is_none() && now >= self.hosts[index].starts_at {
-            self.start(index);
-        }
-        self.hosts[index].cut_off.take_if(|(_, until)| now >= *until);
-        if self.hosts[index].cut_off.is_some_and(|(since, _)| now >= since + KEEP_ALIVE_RUNS_OUT) {
-            self.drop_connection(index);
-        }
-        let host = &mut self.hosts[index];
-        host.process.iter_mut().for_each(|process| process.clock += STEP.mul_f32(1.0 + DRIFT * index as f32));
-        let Some(process) = host.process.as_mut().filter(|_| now >= host.asleep_until) else {
-            return host.process.iter_mut().for_each(|process| {
-                process.inbox.retain(|input| !matches!(input, Input::Line(..) | Input::Serial(_)))
-            });
-        };
-        if now < host.frozen_until {
-            return;
-        }
-        if !self.network.is_connected(index) && now >= host.reconnects_at {
-            let can_connect =
-                !std::mem::take(&mut host.has_link) && host.cut_off.is_none() && now >= self.network.is_down_until;
-            let heard = if can_connect {
-                self.network.connect(index, host::topics(index))
-            } else {
-                vec![Signal::Lost("no broker".to_owned())]
-            };
-            process.inbox.extend(heard.into_iter().map(Input::Network));
-            (host.has_link, host.reconnects_at) = (can_connect, now + RECONNECT_AFTER);
-        }
-        let is_tick = process.clock >= process.tick_at;
-        if is_tick {
-            process.tick_at = process.clock + TICK;
-            process.inbox.push_back(Input::Network(Signal::Tick));
-        }
-        while let Some(input) = self.hosts[index].process.as_mut().and_then(|process| process.inbox.pop_front()) {
-            self.take(index, input);
-        }
-        match self.hosts[index].process.as_ref().map(|process| (&process.logic, process)) {
-            Some((Logic::Actuator(node), process)) if process.clock >= node.wake_at() => {
-                self.step_actuator(actuator::Event::Tick)
-            }
-            Some((Logic::Bridge(_), _)) if is_tick => self.step_bridge(bridge::Event::Tick, None),
-            Some((Logic::Controller(_), process)) if is_tick && process.has_heard => {
-                self.step_controller(controller::Event::Tick)
-            }
-            Some((Logic::Terminal, _)) if is_tick => {
-                let (messages, deed) = self.operator.tick(now);
-                self.perform(deed);
-                messages.iter().for_each(|message| self.publish(OPERATOR, message));
-            }
-            _ => {}
-        }
-    }
-
-    fn take(&mut self, index: usize, input: Input) {
-        match input {
-            Input::Line(trip, line) => self.step_bridge(bridge::Event::Line(line.into()), Some(trip)),
-            Input::Serial(bytes) => self.step_actuator(actuator::Event::FromBoard(bytes)),
-            Input::Port(true) => self.step_actuator(actuator::Event::PortOpened),
-            Input::Port(false) => self.step_actuator(actuator::Event::PortFailed("unplugged".to_owned())),
-            Input::Disk(progress) => self.step_controller(controller::Event::Disk(progress)),
-            Input::Network(signal) => {
-                let Some(process) = &mut self.hosts[index].process else { return };
-                for action in process.membership.step(process.clock, signal) {
-                    match action {
-                        Action::Send(topic, payload) => self.send(index, topic, &payload),
-                        Action::Deliver(incoming) => self.deliver(index, incoming),
-                    }
-                }
-            }
-        }
-    }
-
-    fn deliver(&mut self, index: usize, incoming: Incoming) {
-        match (index, incoming) {
-            // A late heartbeat of its own last run. Its supervisor starts it again.
-            (_, Incoming::Refused) => self.kill(index, self.now + Duration::from_secs(1)),
-            (BRIDGE, incoming) => self.step_bridge(bridge::Event::Broker(incoming), None),
-            (CONTROLLER, incoming) => self.step_controller(controller::Event::Broker(incoming)),
-            (ACTUATOR, incoming) => self.step_actuator(actuator::Event::Broker(incoming)),
-            (_, incoming) => {
-                let has_run_empty = self.workshop.floor.in_hopper() == 0 && !self.rig.machine.holds_pieces();
-                let deed =
-                    host::message_in(incoming).and_then(|message| self.operator.hear(self.now, message, has_run_empty));
-                self.perform(deed);
-            }
-        }
-    }
-
-    fn perform(&mut self, deed: Option<Deed>) {
+    pub(super) fn perform(&mut self, deed: Option<Deed>) {
         match deed {
             Some(Deed::ClearTheRig) => {
                 self.rig.machine.clear_jam();
@@ -349,71 +242,6 @@ impl World {
                 self.rig.machine.hopper = floor.in_hopper();
             }
             None => {}
-        }
-    }
-
-    pub(super) fn publish(&mut self, index: usize, message: &Message) {
-        if let Some(payload) =
-            self.hosts[index].process.as_mut().and_then(|process| process.membership.publish(message))
-        {
-            self.send(index, message.topic(), &payload);
-        }
-    }
-
-    fn send(&mut self, index: usize, topic: setsort_proto::Topic, payload: &[u8]) {
-        if self.network.is_connected(index) && self.hosts[index].cut_off.is_none() {
-            self.network.publish(self.now, topic, payload, &mut self.random);
-        }
-    }
-
-    fn step_bridge(&mut self, event: bridge::Event, trip: Option<usize>) {
-        let Some(Process { logic: Logic::Bridge(node), clock, .. }) = &mut self.hosts[BRIDGE].process else { return };
-        let is_tick = matches!(event, bridge::Event::Tick);
-        let messages = node.step(*clock, event);
-        if let Some(pieces) = is_tick.then(|| node.to_remember(*clock)).flatten() {
-            self.bridge_memory = pieces;
-        }
-        for message in messages {
-            if let (Message::Seen(seen), Some(trip)) = (&message, trip) {
-                tracing::info!("trip {trip} is piece {}", seen.piece);
-                self.trace.trips[trip].id = Some(seen.piece);
-            }
-            self.publish(BRIDGE, &message);
-        }
-    }
-
-    fn step_controller(&mut self, event: controller::Event) {
-        let Some(Process { logic: Logic::Controller(node), clock, has_heard, .. }) =
-            &mut self.hosts[CONTROLLER].process
-        else {
-            return;
-        };
-        let outputs = node.step(*clock, event);
-        node.refine();
-        *has_heard = true;
-        for output in outputs {
-            match output {
-                controller::Output::Publish(message) => self.publish(CONTROLLER, &message),
-                controller::Output::Write(facts) => {
-                    if self.unwritten.0.is_empty() {
-                        self.unwritten.1 = self.now + DISK_TAKES;
-                    }
-                    self.unwritten.0.extend(facts);
-                }
-            }
-        }
-    }
-
-    fn step_actuator(&mut self, event: actuator::Event) {
-        let Some(Process { logic: Logic::Actuator(node), clock, .. }) = &mut self.hosts[ACTUATOR].process else {
-            return;
-        };
-        for output in node.step(*clock, event) {
-            match output {
-                actuator::Output::Publish(message) => self.publish(ACTUATOR, &message),
-                actuator::Output::ToBoard(bytes) => self.exchange(&bytes),
-                actuator::Output::Remember(memory) => self.actuator_memory = memory,
-            }
         }
     }
 }

@@ -24,7 +24,9 @@ struct Comparison {
 
 impl Comparison {
     fn expect(&mut self, recorded: &Record) -> Result<()> {
-        match self.made.pop_front() {
+        // Orders wait for the disk, so a bystander may hear a later route first.
+        let of_its_kind = self.made.iter().position(|made| made.channel.topic == recorded.channel.topic);
+        match self.made.remove(of_its_kind.unwrap_or(0)) {
             Some(made) if made.payload == recorded.payload => self.same += 1,
             made => return self.differ(Some(recorded), made.as_ref()),
         }

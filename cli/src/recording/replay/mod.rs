@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use setsort_controller::settings::CatalogArgs;
 use setsort_proto::{
     RigName,
-    node::{BrokerAddress, RigArgs, process},
+    node::{BrokerAddress, RigArgs, log},
 };
 
 use self::{
@@ -79,7 +79,7 @@ fn speed(text: &str) -> Result<f32, &'static str> {
 
 pub fn run(args: &Args) -> Result<()> {
     let settings = args.rig.load()?;
-    process::start_logging("off,setsort_controller::settings=warn")?;
+    log::start("off,setsort_controller::settings=warn")?;
     let inputs = Inputs::new(&args.catalog, &settings);
     match (&args.to, args.check || args.renew, args.node) {
         (Some(address), ..) => publish::run(args, &settings.broker.or_at(Some(address))),

@@ -18,7 +18,7 @@ use tokio::time::{self, Instant};
 
 use super::{
     Args, Target,
-    subjects::{basis_in, disk_fault_in},
+    subjects::{RecordedDisk, basis_in},
 };
 use crate::text;
 
@@ -46,9 +46,9 @@ pub fn run(args: &Args, broker: &Broker) -> Result<()> {
     );
     let (reader, rig) = (Reader::open(&args.file)?, &args.rig_name);
     process::block_on(async {
-        let mut operator = Operator::connect_as(Who::Observer, broker, rig).await?;
-        operator.listen(3 * HEARTBEAT).await?;
-        for (&node, state) in operator.nodes() {
+        let operator = Operator::connect_as(Who::Observer, broker, rig).await?;
+        operator.listen(3 * HEARTBEAT).await;
+        for (node, state) in operator.nodes() {
             let is_running = state.online || state.refused.is_some();
             ensure!(
                 node == target || !is_running,
@@ -72,7 +72,7 @@ pub fn run(args: &Args, broker: &Broker) -> Result<()> {
             () = process::stop_signal()? => Ok(()),
         };
         stand_in.announce(Presence::Offline);
-        for (problem, count) in &stand_in.operator.nodes()[&target].health.problems {
+        for (problem, count) in &stand_in.operator.node(target).health.problems {
             eprintln!("The {target} has counted {count} of: {problem}.");
         }
         stand_in.operator.close().await;
@@ -91,11 +91,11 @@ impl StandIn {
             self.wait_until(Instant::now() + ACTUATOR_FEEDS_WITHIN).await?;
         }
         let (mut due, mut last_time, mut tub, mut commands) = (Instant::now(), None, None, HashSet::new());
-        let mut refuses_commands = false;
+        let mut disk = RecordedDisk::default();
         let mut moments = std::collections::HashSet::new();
         for record in reader {
             let record = record?;
-            refuses_commands = disk_fault_in(&record).map_or(refuses_commands, |fault| fault.is_some());
+            disk.hear(&record);
             if let Some(basis) = basis_in(&record)?.filter(|_| self.target == Node::Controller)
                 && let Some(Fact::TubStarted(start)) = basis.facts.first()
                 && tub.replace(start.last_commands.clone()).as_ref() != Some(&start.last_commands)
@@ -114,12 +114,13 @@ impl StandIn {
             self.wait_until(due).await?;
             match message {
                 Message::Command(command)
-                    if !commands.insert((command.id.sender, command.id.serial)) || refuses_commands => {}
+                    if !commands.insert((command.id.sender, command.id.serial)) || disk.fault().is_some() => {}
                 Message::Command(command) => {
                     // One from a stale page did nothing then, and must do nothing now.
-                    let is_stale = command
-                        .moment
-                        .is_some_and(|moment| !moments.insert(moment) && !matches!(command.act, Act::Price(_)));
+                    let is_stale = !command.act.holds_for_the_tub()
+                        && command
+                            .moment
+                            .is_some_and(|moment| !moments.insert(moment) && !matches!(command.act, Act::Price(_)));
                     if !is_stale {
                         self.command(command.act).await?;
                     }
@@ -174,8 +175,7 @@ impl StandIn {
                 self.announce(Presence::Online(RunId(self.salt)));
                 self.beat_at = Instant::now() + HEARTBEAT;
             }
-            self.operator.take_news();
-            if self.target == Node::Controller && self.operator.nodes()[&Node::Actuator].online {
+            if self.target == Node::Controller && self.operator.node(Node::Actuator).online {
                 bail!("an actuator has joined the rig, so the replay has stopped");
             } else if Instant::now() >= due {
                 return Ok(());

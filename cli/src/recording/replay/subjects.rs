@@ -4,11 +4,11 @@ use std::{collections::HashSet, time::Duration};
 
 use anyhow::{Context, Result};
 use setsort_actuator::{Actuator, tape};
-use setsort_controller::{Controller, Event, Output, is_disk_fault, ledger::store::LastTub, provenance::Basis};
+use setsort_controller::{Controller, Event, Output, ledger::store::LastTub, provenance::Basis};
 use setsort_proto::{
-    Message, Node, Opening, PieceId, Presence, RigName, RunId, Topic,
+    Message, Node, Opening, PieceId, Presence, RigName, RunId, Topic, TroubleKind,
     node::{
-        Incoming,
+        Incoming, Roster,
         recording::{Channel, Direction, Pen, Record, local},
     },
 };
@@ -60,10 +60,23 @@ pub fn controller_input(record: &Record) -> Option<Incoming> {
     })
 }
 
-/// What the record says of the controller's disk, if anything: its fault, or that it has none.
-pub fn disk_fault_in(record: &Record) -> Option<Option<String>> {
-    let Message::Health(Node::Controller, health) = record.message()? else { return None };
-    Some(health.fault.filter(|fault| is_disk_fault(fault)))
+/// What the records so far say of the controller's disk.
+#[derive(Default)]
+pub struct RecordedDisk(Roster);
+
+impl RecordedDisk {
+    pub fn hear(&mut self, record: &Record) {
+        if let Some(message @ (Message::Trouble(Node::Controller, _) | Message::Health(Node::Controller, _))) =
+            record.message()
+        {
+            self.0.hear(&Incoming::Message(message));
+        }
+    }
+
+    pub fn fault(&self) -> Option<String> {
+        let trouble = self.0.0[&Node::Controller].trouble()?;
+        (trouble.kind == TroubleKind::Disk).then_some(trouble.cause)
+    }
 }
 
 pub struct ControllerSubject<'a> {
@@ -73,7 +86,7 @@ pub struct ControllerSubject<'a> {
     /// The run that a bystander last saw.
     run: Option<RunId>,
     now: Duration,
-    disk_fault: Option<String>,
+    disk: RecordedDisk,
     /// The pieces that have had their route, then and now.
     routed: [HashSet<PieceId>; 2],
     rig_path: String,
@@ -87,7 +100,7 @@ impl<'a> ControllerSubject<'a> {
             controller: None,
             run: None,
             now: Duration::ZERO,
-            disk_fault: None,
+            disk: RecordedDisk::default(),
             routed: Default::default(),
             rig_path: String::new(),
         }
@@ -104,8 +117,8 @@ impl<'a> ControllerSubject<'a> {
         } else {
             self.inputs.same(&basis.provenance)?
         };
-        self.disk_fault = None;
-        let last_tub = LastTub { facts: basis.facts.into_owned(), lost_power: false };
+        self.disk = RecordedDisk::default();
+        let last_tub = LastTub { facts: basis.facts.into_owned(), number: 0 };
         let controller = Controller::new(RunId(0), knowledge, basis.provenance.into_owned(), last_tub)?;
         let on_their_way =
             HashSet::from_iter(controller.ledger().into_iter().flat_map(|ledger| ledger.routes.keys().copied()));
@@ -117,7 +130,7 @@ impl<'a> ControllerSubject<'a> {
     fn step(&mut self, cause: &Record, at: Duration, event: Event) -> Vec<Record> {
         let Some(controller) = &mut self.controller else { return Vec::new() };
         self.now = self.now.max(at);
-        let disk = self.disk_fault.clone().map_or(Ok(controller.facts_written()), Err);
+        let disk = self.disk.fault().map_or(Ok(controller.facts_written()), Err);
         let mut outputs = controller.step(self.now, Event::Disk(disk));
         outputs.extend(controller.step(self.now, event));
         controller.refine();
@@ -128,7 +141,7 @@ impl<'a> ControllerSubject<'a> {
                 Output::Publish(Message::Route(route)) if self.routed[1].insert(route.seen.piece) => {
                     Message::Route(route)
                 }
-                Output::Publish(orders @ Message::Orders(_)) => orders,
+                Output::Decided(orders) => Message::Orders(orders),
                 _ => continue,
             };
             let (node, topic) = (cause.channel.node, format!("{}{}", self.rig_path, message.topic().name()));
@@ -153,9 +166,7 @@ impl Subject for ControllerSubject<'_> {
         if let Some(topic) = Topic::parse(&record.channel.topic).filter(|_| self.rig_path.is_empty()) {
             self.rig_path = record.channel.topic.trim_end_matches(&topic.name()).to_owned();
         }
-        if let Some(fault) = disk_fault_in(record) {
-            self.disk_fault = fault;
-        }
+        self.disk.hear(record);
         if let Some(incoming) = controller_input(record) {
             return Ok(Part::Input(self.step(record, record.at, Event::Broker(incoming))));
         }

@@ -26,6 +26,8 @@ struct RecordedTub {
     readings: Vec<Reading>,
     known: HashSet<PieceId>,
     is_in_first_pass: bool,
+    /// The orders that ended it have been confirmed, so it cannot be reopened.
+    is_past_first_pass: bool,
 }
 
 #[derive(Serialize)]
@@ -54,15 +56,23 @@ impl RecordedTub {
             readings,
             known,
             is_in_first_pass: true,
+            is_past_first_pass: false,
         };
         for fact in facts {
             match fact {
                 Fact::Read { classified, .. } => tub.add(classified.clone()),
                 Fact::Ordered(pause) if pause.stop != Stop::ForRoom => tub.is_in_first_pass = false,
+                Fact::Reopened(None) => tub.follow(&Act::Reopen),
+                Fact::Confirmed => tub.follow(&Act::Confirm),
                 _ => {}
             }
         }
         Some(tub)
+    }
+
+    fn follow(&mut self, act: &Act) {
+        self.is_past_first_pass |= *act == Act::Confirm && !self.is_in_first_pass;
+        self.is_in_first_pass |= *act == Act::Reopen && !self.is_past_first_pass;
     }
 
     fn add(&mut self, Classified { seen, reading, .. }: Classified) {
@@ -119,7 +129,10 @@ pub fn run(args: &Args, mut inputs: Inputs) -> Result<()> {
         } else if let Some(tub) = tub.as_mut().filter(|_| record.channel.node != Some(Node::Actuator)) {
             match record.message() {
                 Some(Message::Classified(classified)) => tub.add(classified),
-                Some(Message::Command(command)) => is_ending |= matches!(command.act, Act::EndPass { .. }),
+                Some(Message::Command(command)) => {
+                    is_ending = matches!(command.act, Act::EndPass { .. }) || (is_ending && command.act != Act::Reopen);
+                    tub.follow(&command.act);
+                }
                 Some(Message::Orders(orders)) => tub.is_in_first_pass &= !is_ending && orders.feed.is_empty(),
                 _ => {}
             }

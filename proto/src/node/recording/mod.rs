@@ -97,6 +97,7 @@ impl Pen {
             // Without the broker's address, since recordings are handed around.
             Incoming::Disconnected(_) | Incoming::Refused => (local::LINK, "lost".to_owned()),
             Incoming::Malformed(malformed) => (local::REFUSED, malformed.to_string()),
+            Incoming::Silent(_) => (local::TICK, String::new()),
             Incoming::Stranger(node, version) => (local::REFUSED, super::stranger(*node, *version)),
         };
         self.local(at, Direction::In, topic, text)
