@@ -129,3 +129,22 @@ fn up_under_nohup_outlasts_its_terminal_and_its_broker_asks_for_the_login() {
     }
     shop.end("up", Signal::SIGINT);
 }
+
+#[test]
+fn the_state_files_of_release_0_1_0_keep_their_stop_and_their_pieces() {
+    let mut shop = Shop::open(outside_broker());
+    shop.set_pace(3_600_000);
+    shop.start();
+    for node in ["actuator", "vision-bridge"] {
+        shop.end(node, Signal::SIGTERM);
+        let released = format!("{}/tests/released/{node}.json", env!("CARGO_MANIFEST_DIR"));
+        fs::copy(released, shop.rig_path(&format!("{node}.json"))).unwrap();
+        shop.start_node(node);
+    }
+    await_halt(&shop, "emergency stop, from the operator");
+    assert_eq!(shop.json("status")["nodes"]["actuator"]["halt"], 8_257_001_091_391_075_u64);
+    eventually("the four pieces are listed as they were read", || {
+        let rows = shop.json("contents").as_array().cloned().unwrap_or_default();
+        rows.iter().filter(|row| row["part"].is_string()).map(|row| row["pieces"].as_u64().unwrap()).sum::<u64>() == 4
+    });
+}
