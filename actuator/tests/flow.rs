@@ -183,3 +183,15 @@ fn a_chute_that_is_late_on_a_belt_leaves_the_piece_in_doubt() {
     bench.finish();
     assert_eq!((bench.fallen(), bench.reported()), (vec![None], vec![Landing::InDoubt(None)]));
 }
+
+#[test]
+fn a_piece_that_was_never_announced_and_is_not_seen_to_fall_is_in_doubt() {
+    let mut bench = gated();
+    bench.pour([SAFE.0]);
+    bench.finish();
+    bench.machine().is_jammed = true;
+    let (_lost, second) = (bench.drop_in_quietly(), bench.drop_in_quietly());
+    bench.route(second, 9);
+    bench.until("both are reported", |bench| bench.reported().len() == 3);
+    assert_eq!(bench.reported()[1..], [Landing::InDoubt(Some(SAFE)); 2]);
+}

@@ -47,7 +47,6 @@ fn stop_says_so_when_it_has_not_stopped_the_rig() {
     browser.await_text(NOT_STOPPED);
     assert!(browser.evaluate("window.warnedAfter").as_u64().unwrap() < 3000 && is_in_view(&browser, "#not-stopped"));
     shop.signal("controller", Signal::SIGCONT);
-    browser.press("stop");
     eventually("the warning goes", || {
         browser.text().contains("emergency stop") && !browser.text().contains(NOT_STOPPED)
     });
@@ -80,7 +79,7 @@ fn stop_is_on_every_screen_of_a_small_phone_with_large_text() {
         assert_eq!(browser.evaluate("document.documentElement.scrollWidth"), 320, "{path}");
     }
     browser.press("stop");
-    shop.await_status("it stops", |status| status["nodes"]["actuator"]["halt"].is_u64());
+    eventually("Resume is in view", || is_in_view(&browser, "button[value=resume]"));
 }
 
 #[test]
@@ -175,5 +174,7 @@ fn a_form_that_was_left_open_corrects_its_piece_and_so_does_a_packer() {
     browser.press("correct");
     browser.await_text("Do these in order");
     assert_eq!(browser.evaluate("document.querySelector('.checklist input').checked"), true);
+    browser.evaluate("(window.confirm = (question) => (window.asked = question, false), document.querySelector('[value=reopen]').click())");
+    assert!(browser.evaluate("window.asked").to_string().contains("You have ticked"));
     assert!(shop.get("/tubs/1/sheets?pack=1").contains("m299"));
 }

@@ -58,7 +58,8 @@ fn a_ledger_that_is_moved_alone_after_a_kill_is_whole_and_one_that_is_cut_is_ref
     shop.end("controller", Signal::SIGKILL);
     stdout(&shop.run(&["history"]));
     fs::copy(shop.rig_path("ledger.sqlite"), shop.path("moved.sqlite")).unwrap();
-    for (ledger, lost_journal) in [(shop.rig_path("ledger.sqlite"), false), (shop.path("moved.sqlite"), true)] {
+    std::os::unix::fs::symlink(shop.rig_path("ledger.sqlite"), shop.path("link.sqlite")).unwrap();
+    for (ledger, lost_journal) in [(shop.path("link.sqlite"), false), (shop.path("moved.sqlite"), true)] {
         shop.spawn("controller", shop.command(&["controller"]).env("SETSORT_CONTROLLER__LEDGER", ledger));
         shop.await_status("it resumes", |status| status["phase"] == "awaiting_operator");
         assert_eq!(shop.json("contents"), contents);
@@ -86,6 +87,10 @@ fn a_spare_controller_that_reaches_a_restarted_broker_first_gives_way() {
     shop.signal("controller", Signal::SIGCONT);
     eventually("it gives way", || shop.log("spare").contains("already has a running controller"));
     shop.finish_pass(2);
+    eventually("the retained status is the working one's", || {
+        let status = shop.retained_status();
+        status["phase"] == "awaiting_operator" && status["fault"].is_null()
+    });
 }
 
 #[test]

@@ -149,7 +149,7 @@ fn every_set_that_is_found_opens_and_what_does_not_exist_is_named_in_plain_words
     builder.build().unwrap().save(&shop.path("catalog.bin")).unwrap();
     let shop = shop.with_nodes();
 
-    for search in ["witch%E2%80%99s", "6963"] {
+    for search in ["witch%E2%80%99s", "witchs+h%C3%BCt", "6963"] {
         assert_eq!(shop.get(&format!("/sets?find={search}")).matches("/set?number=6963-").count(), 2, "{search}");
     }
     assert!(shop.get("/sets?find=m").contains("the first 60 of 3"));

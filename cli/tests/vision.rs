@@ -203,11 +203,13 @@ fn prices_come_from_bricklink_in_mid_tub_and_outlast_a_restart_and_an_outage_sto
 
 #[test]
 fn a_password_in_a_cameras_address_reaches_no_log() {
-    let complaint = "rtsp://admin:se@cret@127.0.0.1:554/belt: Connection refused";
+    let complaint = "rtsp://admin:se@cret@127.0.0.1:554/belt?password=secret: or rtsp://a:secret/@b Connection refused";
     let mut shop = sorting(&format!(
         "[vision]\nsource = 'frames'\ncommand = ['sh', '-c', 'echo {complaint} >&2; exit 1']\nclassifier.url = 'http://127.0.0.1:1'"
     ));
     shop.start_node("vision-bridge");
-    eventually("it is logged", || shop.log("vision-bridge").contains("127.0.0.1:554/belt: Connection refused"));
+    eventually("it is logged", || {
+        shop.log("vision-bridge").contains("rtsp://127.0.0.1:554/… or rtsp:///… Connection refused")
+    });
     assert!(!shop.log("vision-bridge").contains("cret"));
 }

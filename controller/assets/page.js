@@ -53,7 +53,7 @@ function showCutOff(cause) {
   document.body.classList.toggle("cut-off", Boolean(cause));
   if (cause) {
     document.body.classList.add("stale");
-    document.title = "⚠ No connection to the rig – setsort";
+    document.title = `⚠ ${document.querySelector(`#${cause} strong`).textContent} – setsort`;
   }
 }
 
@@ -67,6 +67,7 @@ async function refresh() {
     if (!fresh.getElementById("top")) return showCutOff(response.status === FORBIDDEN ? "locked" : "offline");
     showCutOff(null);
     document.title = fresh.title;
+    if (fresh.querySelector("#troubles [value=resume]")) show("not-stopped", false);
     // Figures that could not be renewed stay, and look old.
     const hasFigures = response.status !== CONFLICT;
     document.body.classList.toggle("stale", !hasFigures || fresh.body.classList.contains("stale"));
@@ -121,7 +122,9 @@ document.addEventListener("submit", async (event) => {
   if (isActing || performance.now() < deafUntil) return;
   // Before the question, so that the act is for the page that was seen.
   const body = new URLSearchParams(new FormData(form, button));
-  if (button.dataset.ask && !confirm(button.dataset.ask)) return;
+  const replacesBegunOrders = form.closest(".orders") && button.value !== "confirm" && ticks().some((tick) => tick.checked);
+  const question = replacesBegunOrders ? "You have ticked some orders off. This works only if every piece still lies where it did. Go on?" : button.dataset.ask;
+  if (question && !confirm(question)) return;
   isActing = true;
   document.body.classList.add("busy");
   say("");

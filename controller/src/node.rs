@@ -69,7 +69,7 @@ pub fn run(args: Args) -> Result<()> {
         let (mut watchdog, mut wills, mut is_watched) = (Watchdog::start(), None, false);
         let outcome = loop {
             watchdog.feed();
-            session.set_has_work(controller.ledger().is_some());
+            session.set_work(controller.work());
             if is_watched && let Some(snapshot) = controller.snapshot(started.elapsed()) {
                 snapshots.post(snapshot);
                 is_watched = false;
@@ -112,7 +112,10 @@ pub fn run(args: Args) -> Result<()> {
                         session.publish(&message);
                         tape.published(now, message);
                     }
-                    Output::Write(facts) => scribe.write(facts),
+                    Output::Write(facts) => {
+                        tape.stored(&facts);
+                        scribe.write(facts);
+                    }
                     Output::Decided(orders) => tape.decided(now, orders),
                     Output::Status(status) => session.publish(&home_automation::stamped(status)),
                 }

@@ -11,12 +11,12 @@ use setsort_proto::{
     },
 };
 
-use crate::settings;
+use crate::{ledger::Fact, settings};
 
 /// Hours of an idle rig's records.
 const MAX_HELD: usize = 10_000;
 
-/// A run is written only once it has had work. Otherwise a controller that fails and is started again and again
+/// A run is written only once it has had a piece, an act or orders. Otherwise a controller that fails and is started again and again
 /// would push every real recording out of the budget.
 pub struct Tape {
     pen: Pen,
@@ -38,6 +38,12 @@ impl Tape {
             self.release();
         }
         self.record(|pen| pen.incoming(now, incoming));
+    }
+
+    pub fn stored(&mut self, facts: &[Fact]) {
+        if facts.iter().any(Fact::binds_the_operator) {
+            self.release();
+        }
     }
 
     pub fn decided(&mut self, now: Duration, orders: Orders) {

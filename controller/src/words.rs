@@ -65,6 +65,11 @@ pub fn capital(text: impl Display) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
+/// A terminal's way of marking commands and settings, for the page.
+pub fn quoted(text: &str) -> String {
+    text.replace('`', "\"")
+}
+
 pub fn duration(minutes: f32) -> String {
     match minutes.round() as u32 {
         0 => "under 1 min".to_owned(),
@@ -175,14 +180,14 @@ pub fn doubts(status: &TubStatus) -> Vec<String> {
         (lost > 0).then(|| format!("{} cannot be accounted for.", count(lost, "piece"))),
         (status.unseen > 0).then(|| "Pieces that the camera never reported may have fallen.".to_owned()),
         status.lost_journal.then(|| {
-            "The ledger was moved without its -wal file after a crash, so the last pieces and acts before that may be missing.".to_owned()
+            "The ledger was found without its -wal file after a crash. If it was moved without that file, the last pieces and acts may be missing.".to_owned()
         }),
         status.lost_power.then(|| {
             "The power failed during this tub. If the disk was stalled then, any bucket may hold unlisted pieces."
                 .to_owned()
         }),
         has_doubtful.then(|| {
-            format!("In doubt, since they may hold pieces that are not listed: {}.", list(&status.doubtful_places))
+            format!("Look for strays when you pack from these, which may hold pieces that are not listed: {}.", list(&status.doubtful_places))
         }),
     ];
     doubts.into_iter().flatten().collect()

@@ -222,12 +222,21 @@ fn an_act_that_the_disk_then_fails_to_take_is_not_called_refused() {
 }
 
 #[test]
-fn a_controller_with_no_tub_leaves_the_nodes_their_facts_while_a_working_one_may_return() {
-    let mut desk = Desk::new();
-    desk.step(Event::Broker(node::Incoming::Connected));
-    assert_eq!(desk.land(0, Bucket(1)), []);
-    desk.wait(5);
-    assert_eq!(desk.land(0, Bucket(1))[0].topic(), Topic::Stored);
+fn a_controller_with_no_tub_under_way_leaves_the_nodes_the_facts_that_may_be_anothers() {
+    let mut finished = Desk::sorting();
+    while finished.work(1000) {}
+    finished.restart();
+    for (mut desk, confirms_first_piece) in [(Desk::new(), false), (finished, true)] {
+        let confirms =
+            |desk: &mut Desk, serial| desk.land(serial, Bucket(1)).iter().any(|m| m.topic() == Topic::Stored);
+        desk.hear(Message::Layout(LAYOUT));
+        desk.step(Event::Broker(node::Incoming::Connected));
+        assert_eq!([confirms(&mut desk, 0), confirms(&mut desk, 9000)], [confirms_first_piece, false]);
+        desk.wait(60);
+        assert_eq!([confirms(&mut desk, 9000), confirms(&mut desk, 9001)], [false, true]);
+        desk.ask(Act::Start(NewTub::default()));
+        assert!(confirms(&mut desk, 9000) && desk.status().feeds == 0);
+    }
 }
 
 #[test]

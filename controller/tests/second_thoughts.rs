@@ -70,7 +70,7 @@ fn a_pass_can_be_reopened_after_a_restart_but_not_after_its_orders_are_confirmed
         (1, desk.workshop.tub.pieces.len(), false)
     );
     desk.work(0);
-    assert!(refused(desk.ask(Act::Reopen), ""));
+    assert!(refused(desk.ask(Act::Reopen), "has not ended"));
     while desk.work(1000) {}
     assert_eq!(desk.workshop.score().sets_packed, 6);
 }
@@ -78,7 +78,8 @@ fn a_pass_can_be_reopened_after_a_restart_but_not_after_its_orders_are_confirmed
 #[test]
 fn a_name_weight_and_cost_can_be_changed_and_the_history_follows() {
     let mut desk = Desk::sorting();
-    let edit = |name: &str, pieces, cost| Act::Edit(TubEdit { name: Some(name.into()), pieces, cost });
+    let edit =
+        |name: &str, pieces, cost| Act::Edit(TubEdit { name: Some(name.into()), pieces, cost, clears_cost: false });
     desk.ask(edit("Attic", Some(50_000), Some(12.5)));
     assert!(refused(desk.ask(edit("two\nlines", None, None)), "one line"));
     for _ in 0..2 {
@@ -90,6 +91,7 @@ fn a_name_weight_and_cost_can_be_changed_and_the_history_follows() {
         desk.restart();
     }
     while desk.work(1000) {}
+    assert!(refused(desk.ask(edit("Cellar", Some(9), None)), "has counted"));
     desk.ask(edit("Cellar", None, None));
     let summary = |fact: &Fact| match fact {
         Fact::Closed(closing) if let Closing::Summary(summary) = &**closing => Some(summary.clone()),
@@ -103,6 +105,9 @@ fn a_name_weight_and_cost_can_be_changed_and_the_history_follows() {
 fn a_cancelled_tub_stops_the_feeder_teaches_nothing_and_makes_way_for_the_next() {
     let mut desk = Desk::sorting();
     desk.feed(|_, routed| routed);
+    desk.ask(Act::EndPass { finish: true });
+    assert!(refused(desk.ask(Act::Cancel), "would be forgotten"));
+    desk.ask(Act::Reopen);
     desk.ask(Act::Cancel);
     desk.restart();
     let status = desk.status();
@@ -246,4 +251,30 @@ fn one_lost_piece_is_one_however_many_interruptions_there_were() {
         words::doubts(&desk.status())[..2],
         ["1 piece cannot be accounted for.", "Pieces that the camera never reported may have fallen."]
     );
+    desk.ask(Act::EndPass { finish: true });
+    for _ in 0..2 {
+        let Some(Answer::Inventory(_, tub)) = desk.ask(Act::Inventory(None)) else { panic!("no list") };
+        assert_eq!((desk.status().feeds, tub.unnamed), (1, vec![("Not read".to_owned(), 1)]));
+        desk.restart();
+    }
+}
+
+#[test]
+fn an_end_is_asked_about_while_it_would_cost_sets_and_seldom_at_the_true_end() {
+    let mut asked = [0; 3];
+    for seed in 0..20 {
+        let mut desk = Desk::with_tub(Recipe::household(6), Faults::USUAL, seed);
+        desk.hear(Message::Layout(Layout::plain(12)));
+        desk.ask(Act::Start(desk.workshop.weigh()));
+        let all = desk.workshop.tub.pieces.len();
+        for (times, percent) in asked.iter_mut().zip([30, 70, 100]) {
+            for _ in desk.workshop.floor.feeds()..all * percent / 100 {
+                let (trip, reading) = desk.workshop.feed().unwrap();
+                let bucket = desk.classify(trip, reading).unwrap();
+                desk.land(trip, bucket);
+            }
+            *times += u32::from(desk.status().has_much_to_come());
+        }
+    }
+    assert!(asked[0] == 20 && asked[1] >= 19 && asked[2] <= 3, "{asked:?}");
 }

@@ -36,7 +36,7 @@ fn a_ledger_of_format_1_opens_whole() {
     };
     assert_eq!(ledger.contents(), [PlaceContents { place: Place::Shelf("A".into()), pieces: vec![piece] }]);
     assert_eq!(
-        (&ledger.stage, ledger.feeds(), ledger.in_doubt.len(), &ledger.packs[0].set.set[..]),
+        (&ledger.stage, ledger.feeds() + ledger.unseen(), ledger.in_doubt.len(), &ledger.packs[0].set.set[..]),
         (&Stage::Finished, 3, 1, "7140-1")
     );
     let mut desk = Desk { on_disk: last_tub.facts, ..Desk::new() };
@@ -101,4 +101,11 @@ fn a_journal_that_was_left_behind_is_not_taken_for_a_new_ledgers() {
     let (folder, path) = place();
     std::fs::write(folder.path().join("ledger.sqlite-wal"), "the latest facts").unwrap();
     assert!(refusal(&path).contains("ledger.sqlite-wal is here") && !path.exists());
+}
+
+#[test]
+fn a_link_to_a_disk_that_is_not_there_does_not_start_a_new_ledger() {
+    let (folder, path) = place();
+    std::os::unix::fs::symlink(folder.path().join("usb/ledger.sqlite"), &path).unwrap();
+    assert!(refusal(&path).contains("is that disk mounted?") && path.is_symlink());
 }

@@ -95,9 +95,9 @@ fn contest(mut pair: [(u64, Membership); 2], from_millis: u64) -> u64 {
 }
 
 /// A controller with this history, which lists what happened to its connection and when.
-fn controller(run: u64, has_work: bool, history: &[(u64, Signal)]) -> (u64, Membership) {
+fn controller(run: u64, work: Work, history: &[(u64, Signal)]) -> (u64, Membership) {
     let mut membership = Membership::new(Who::Node(Node::Controller), RunId(run));
-    membership.set_has_work(has_work);
+    membership.set_work(work);
     for (millis, signal) in history {
         membership.step(Duration::from_millis(*millis), signal.clone());
     }
@@ -108,27 +108,41 @@ fn controller(run: u64, has_work: bool, history: &[(u64, Signal)]) -> (u64, Memb
 fn the_working_copy_stays_whichever_reaches_a_restarted_broker_first() {
     let worked = [(0, Signal::Subscribed), (50, Signal::Tick), (9000, Signal::Lost("gone".into()))];
     let joins = |millis| [(millis, Signal::Subscribed), (millis + 50, Signal::Tick)];
-    for (working, spare) in [(4, 6), (6, 4)] {
-        for (spare_has_work, spare_joins_at) in [(false, 20_000), (true, 20_000), (false, 10_000)] {
-            for is_heard_in_time in [true, false] {
-                let back = &joins(20_100)[..if is_heard_in_time { 1 } else { 2 }];
-                let pair = [
-                    controller(working, true, &[&worked[..], back].concat()),
-                    controller(spare, spare_has_work, &joins(spare_joins_at)),
-                ];
-                assert_eq!(contest(pair, 20_100 + 50 * u64::from(!is_heard_in_time)), working);
+    // What each has to do, when the spare joins, and whether the first stays.
+    let cases = [
+        (Work::Sorting, Work::None, 10_000, true),
+        (Work::Sorting, Work::Idle, 10_000, true),
+        (Work::Sorting, Work::Sorting, 20_000, true),
+        (Work::Idle, Work::Sorting, 20_000, true),
+        (Work::Idle, Work::None, 10_000, true),
+        // It has gone on with a copy of the ledger meanwhile, so it is the working one now.
+        (Work::Sorting, Work::Sorting, 10_000, false),
+    ];
+    for (first, spare) in [(4, 6), (6, 4)] {
+        for (work, of_spare, spare_joins_at, stays) in cases {
+            for steps in [1, 2] {
+                let history = [&worked[..], &joins(20_100)[..steps]].concat();
+                let pair = [controller(first, work, &history), controller(spare, of_spare, &joins(spare_joins_at))];
+                assert_eq!(contest(pair, 20_050 + 50 * steps as u64) == first, stays, "{work:?} {of_spare:?}");
             }
         }
-        // One that has taken the other's work over is the working one now.
-        let returning = controller(working, true, &[&worked[..], &joins(20_100)].concat());
-        assert_eq!(contest([returning, controller(spare, true, &joins(10_000))], 20_150), spare);
     }
+}
+
+#[test]
+fn a_rival_whose_link_stalls_is_not_taken_for_one_that_answers_no_claim() {
+    let (mut member, rival, other) = (Member::active(), online(Node::Controller, 4), online(Node::Actuator, 9));
+    member.hear(60, &other, false);
+    for millis in [100, 2000, 2001, 2002] {
+        assert_eq!(member.hear(millis, &rival, false), [Incoming::Connected]);
+    }
+    assert_eq!(member.hear(2100, &other, false), [Incoming::Message(other)], "the node hears of the others afresh");
 }
 
 #[test]
 fn of_two_that_start_together_one_stays() {
     let joins = [(0, Signal::Subscribed), (50, Signal::Tick)];
-    assert_eq!(contest([controller(4, true, &joins), controller(6, true, &joins)], 600), 6);
+    assert_eq!(contest([controller(4, Work::Idle, &joins), controller(6, Work::Idle, &joins)], 600), 6);
 }
 
 #[test]

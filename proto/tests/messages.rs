@@ -57,7 +57,7 @@ fn pinned() -> Vec<(Message, Vec<u8>)> {
             vec![1, 1, 1, 1, b'x', 1, 1, b'y'],
         ),
         (
-            Message::Claim(Node::Controller, Claim { has_work: true, tenure: Tenure::Returning, run: RunId(9) }),
+            Message::Claim(Node::Controller, Claim { work: Work::Idle, tenure: Tenure::Returning, run: RunId(9) }),
             vec![1, 1, 2, 9],
         ),
         (Message::Availability(Availability("online".into())), b"online".to_vec()),

@@ -21,12 +21,14 @@ pub fn relay(program: &str) -> io::Result<PipeWriter> {
     Ok(writer)
 }
 
-/// Hides all that stands between `://` and the address's last `@`, since a password may hold that sign too.
+/// Keeps only the host of each address. Cameras take their password before it, in the path or in the query.
 fn without_logins(line: &str) -> String {
-    let hide =
-        |word: &str| match word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?))) {
-            Some((scheme, (_, host))) => format!("{scheme}://(login)@{host}"),
-            None => word.to_owned(),
-        };
-    line.split_inclusive(' ').map(hide).collect()
+    let hide = |word: &str| {
+        let Some((scheme, rest)) = word.split_once("://") else { return word.to_owned() };
+        // A password may hold any sign, so with an `@` after the first slash there is no telling which part is the host.
+        let (authority, path) = rest.split_once(['/', '?']).unwrap_or((rest, ""));
+        let host = if path.contains('@') { "" } else { authority.rsplit('@').next().unwrap_or_default() };
+        format!("{scheme}://{host}/…")
+    };
+    Vec::from_iter(line.split(' ').map(hide)).join(" ")
 }

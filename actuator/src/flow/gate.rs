@@ -118,6 +118,15 @@ impl Gate {
             self.clear_at = Some(now);
             line.reporter.not_sensed(now, piece, bucket);
             line.note_miss(now);
+        } else if line.has_sensor() && !is_sensed && !self.has_emptied_since(&flight) {
+            // It may have fallen with the piece before it, or it may be stuck.
+            (self.may_hold_counted, self.clear_at) = (true, Some(now));
+            line.reporter.in_doubt(
+                now,
+                piece,
+                Some(bucket),
+                "it is not known when it came, and it was not seen to fall",
+            );
         } else {
             line.reporter.landed(
                 now,
@@ -127,6 +136,11 @@ impl Gate {
             line.note_delivery();
         }
         None
+    }
+
+    /// Whether a piece has surely fallen with another.
+    fn has_emptied_since(&self, flight: &Flight) -> bool {
+        self.emptied_at.is_some_and(|at| flight.seen_at + millis(self.settings.after_camera_ms) <= at)
     }
 
     /// Returns when to look again, if it must wait.

@@ -24,12 +24,17 @@ pub async fn shift(
     operator
         .act(Act::Start(NewTub { name: "Simulated tub".to_owned(), ..rig.with_workshop(|workshop| workshop.weigh()) }))
         .await?;
-    let (mut given, mut since, mut last) = (None::<(Orders, Phase)>, Instant::now(), (0, 0, Phase::Sorting));
+    let (mut given, mut since, mut last) = (None::<(Orders, Phase, u32)>, Instant::now(), (0, 0, Phase::Sorting));
     loop {
         tokio::time::sleep(LOOK_EVERY).await;
         let status = operator.act(Act::Status).await?;
         // Only once they are confirmed, since until then they may be replaced.
-        if let Some((orders, phase)) = given.take_if(|_| matches!(status.phase, Phase::Sorting | Phase::Finished)) {
+        let is_confirmed = |&mut (_, phase, pass): &mut _| match status.phase {
+            Phase::Sorting => phase == Phase::MakingRoom || status.pass > pass,
+            Phase::Finished => !status.is_cancelled,
+            _ => false,
+        };
+        if let Some((orders, phase, _)) = given.take_if(is_confirmed) {
             rig.with_workshop(|workshop| {
                 if phase == Phase::MakingRoom {
                     workshop.floor.make_room(&orders)
@@ -38,7 +43,7 @@ pub async fn shift(
                 }
             });
         }
-        given = status.orders.clone().map(|orders| (orders, status.phase));
+        given = status.orders.clone().map(|orders| (orders, status.phase, status.pass));
         if status.phase == Phase::Finished && last.2 != Phase::Finished {
             let score = rig.with_workshop(|workshop| workshop.score());
             let (sets_packed, gain, most) =

@@ -100,7 +100,7 @@ pub fn ledger(settings: &Settings, report: &mut Report) {
         Err(error) => report.problem(
             "ledger",
             format!("{error:#}"),
-            "stop the controller, and put a copy from `setsort backup` in its place",
+            "stop the controller, and put a copy from `setsort backup` in its place, with no -wal file beside it",
         ),
     }
 }

@@ -217,7 +217,7 @@ impl Command {
             Self::Reopen(common) => (Act::Reopen, common),
             Self::Cancel(common) => (Act::Cancel, common),
             Self::Edit { name, cost, pieces, weight, common } => {
-                (Act::Edit(TubEdit { name, cost, pieces: pieces.or(weight) }), common)
+                (Act::Edit(TubEdit { name, cost, pieces: pieces.or(weight), clears_cost: false }), common)
             }
             Self::Price { set, price, common } => (Act::Price(vec![(set, price)]), common),
             Self::Status(common) => (Act::Status, common),

@@ -249,7 +249,7 @@ impl Shop {
         }
         let in_doubt = status["in_doubt"].as_u64().unwrap();
         assert!(in_doubt <= most_in_doubt && listed + in_doubt >= self.feeds() as u64, "{status}");
-        assert_eq!(status["feeds"], json!(listed + in_doubt));
+        assert_eq!(status["feeds"], json!(listed + in_doubt - status["unseen"].as_u64().unwrap()));
     }
 }
 

@@ -66,7 +66,7 @@ impl Controller {
             (_, Phase::Finished) => return Err(NO_TUB.to_owned()),
             // Nobody waits for it, and a repeat does no harm.
             (Act::Quote(prices), _) => return workflow.reprice(prices),
-            (Act::Cancel, _) => workflow.cancel(),
+            (Act::Cancel, _) => workflow.cancel()?,
             (Act::Reopen, _) => workflow.reopen()?,
             (Act::EndPass { finish }, Phase::Sorting | Phase::Stopping | Phase::AwaitingOperator) => {
                 workflow.end_pass(*finish)?
@@ -126,7 +126,7 @@ impl Controller {
             layout: self.layout.clone().ok_or("the actuator has not announced its buckets; is it running?")?,
             lessons: self.workflow.as_ref().map(Workflow::lessons).unwrap_or_default(),
             disabled: self.workflow.as_ref().map(Workflow::disabled_buckets).unwrap_or_default(),
-            last_pieces: self.last_pieces.iter().copied().collect(),
+            last_pieces: self.last_pieces.iter().chain(&self.unclaimed).copied().collect(),
             last_commands: [&self.acted[self.acted.len().saturating_sub(REMEMBERED_COMMANDS)..], &[id]].concat(),
         };
         self.take_up(Workflow::start(&self.knowledge, start).map_err(|error| error.to_string())?);

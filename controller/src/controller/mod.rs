@@ -10,7 +10,7 @@ mod snapshot;
 mod summary;
 
 use std::{
-    collections::{BTreeMap, HashSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashSet, VecDeque},
     sync::Arc,
     time::Duration,
 };
@@ -19,7 +19,7 @@ use setsort_catalog::bricklink::SetTitle;
 use setsort_engine::{BadTub, Knowledge};
 use setsort_proto::{
     self as proto, Classified, CommandId, Feed, Landed, Landing, Layout, Message, Node, Opening, Orders, Phase,
-    PieceId, Presence, Route, RunId, Stored, Topic, Trouble, TroubleKind,
+    PieceId, Presence, Route, RunId, Stored, Topic, Trouble, TroubleKind, Work,
     node::{Incoming, Monitor, Problem, Roster},
 };
 
@@ -40,8 +40,8 @@ const ROUTES_REPEATED_AT_ONCE: usize = 100;
 const LANDING_PATIENCE: Duration = Duration::from_secs(10);
 /// After an outage, orders wait this long for the facts that the other nodes send again.
 const CATCH_UP: Duration = Duration::from_millis(1500);
-/// A controller with no tub may be a spare, and must leave the nodes their facts until the working one is back.
-const RIVAL_RETURNS_WITHIN: Duration = Duration::from_secs(3);
+/// Of connecting, the other nodes have sent all the facts that they had left over.
+const LEFTOVERS_COME_WITHIN: Duration = Duration::from_secs(10);
 const LAST_PIECES: usize = 1000;
 
 #[derive(Clone, Debug)]
@@ -78,7 +78,9 @@ pub struct Controller {
     workflow: Option<Workflow>,
     /// How many the ledger has.
     tubs: u32,
-    confirms_from: Duration,
+    leftovers_until: Duration,
+    /// Pieces that were left over while no tub was under way. This may be a spare, and they another controller's.
+    unclaimed: BTreeSet<PieceId>,
     /// Each with its route, once it has one, and when to send that again.
     in_flight: BTreeMap<PieceId, Option<(Route, Duration)>>,
     /// The pieces that have landed, whose messages may still be repeated.
@@ -130,7 +132,8 @@ impl Controller {
             misfit: None,
             workflow: None,
             tubs: last_tub.number,
-            confirms_from: Duration::ZERO,
+            leftovers_until: Duration::ZERO,
+            unclaimed: BTreeSet::new(),
             in_flight: BTreeMap::new(),
             settled: HashSet::new(),
             last_pieces: VecDeque::new(),
@@ -153,6 +156,7 @@ impl Controller {
         let ledger = workflow.ledger();
         (self.settled, self.last_pieces, self.refusals, self.misfit, self.catching_up_until) = Default::default();
         self.pace = Pace::default();
+        self.unclaimed.clear();
         (self.layout, self.acted) = (Some(ledger.layout.clone()), ledger.start.last_commands.clone());
         self.in_flight = ledger.routes.iter().map(|(&piece, &route)| (piece, Some((route, Duration::ZERO)))).collect();
         ledger.start.last_pieces.iter().for_each(|&piece| self.settle(piece));
@@ -185,6 +189,14 @@ impl Controller {
             .collect()
     }
 
+    pub fn work(&self) -> Work {
+        match self.phase() {
+            Phase::NoTub => Work::None,
+            Phase::Finished => Work::Idle,
+            _ => Work::Sorting,
+        }
+    }
+
     pub fn ledger(&self) -> Option<&Ledger> {
         self.workflow.as_ref().map(Workflow::ledger)
     }
@@ -204,8 +216,8 @@ impl Controller {
                 match incoming {
                     Incoming::Connected => {
                         (self.feed_announced, self.last_progress) = (None, None);
-                        self.status_publisher.repeat();
-                        self.confirms_from = now + RIVAL_RETURNS_WITHIN;
+                        self.status_publisher.repeat(now);
+                        self.leftovers_until = now + LEFTOVERS_COME_WITHIN;
                         self.catching_up_until = now + CATCH_UP;
                     }
                     Incoming::Disconnected(_) => self.catching_up_until = Duration::MAX,
@@ -324,7 +336,11 @@ impl Controller {
     }
 
     fn confirm(&mut self, now: Duration, stored: Stored) {
-        if self.workflow.is_some() || now >= self.confirms_from {
+        let is_own = self.work() == Work::Sorting || self.ledger().is_some_and(|ledger| ledger.knows(stored.piece));
+        if !is_own && now < self.leftovers_until && self.unclaimed.len() < LAST_PIECES / 2 {
+            self.unclaimed.insert(stored.piece);
+        }
+        if !self.unclaimed.contains(&stored.piece) {
             self.outgoing.push(Message::Stored(stored));
         }
     }
@@ -411,7 +427,13 @@ impl Controller {
     }
 
     fn announce_feed(&mut self, now: Duration) {
-        let of_disk = |cause| Trouble::new(TroubleKind::Disk, cause, Some("make room on its disk, or check that"));
+        let of_disk = |cause| {
+            Trouble::new(
+                TroubleKind::Disk,
+                cause,
+                Some("check that the disk has room, and that no other program holds the file"),
+            )
+        };
         let of_buckets =
             |cause| Trouble::new(TroubleKind::Buckets, cause, Some("put its settings back, or finish the tub"));
         let fault = self.disk.fault(now).map(of_disk).or(self.misfit.clone().map(of_buckets));

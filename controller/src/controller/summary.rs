@@ -10,19 +10,21 @@ use crate::workflow::Workflow;
 const AT_MOST_EVERY: Duration = Duration::from_secs(1);
 /// A reader that hears nothing for longer knows that the controller hangs.
 const AT_LEAST_EVERY: Duration = Duration::from_secs(10);
+const REPEATED_FOR: Duration = Duration::from_secs(4);
 
 #[derive(Debug, Default)]
 pub struct StatusPublisher {
     /// As the disk last had it.
     tub: Value,
     checked_at: Option<Duration>,
+    repeats_until: Duration,
     published: Option<(Duration, Value)>,
 }
 
 impl StatusPublisher {
-    /// The broker may have lost it.
-    pub fn repeat(&mut self) {
-        (self.checked_at, self.published) = (None, None);
+    /// The broker may have lost it, or be about to replace it by the will of a rival or an earlier run.
+    pub fn repeat(&mut self, now: Duration) {
+        (self.checked_at, self.repeats_until) = (None, now + REPEATED_FOR);
     }
 
     /// `saved` is `None` while the disk has yet to take the tub as it stands.
@@ -45,7 +47,8 @@ impl StatusPublisher {
             Node::Controller => (true, own.fault.clone()),
             _ => (others.0[&node].online, others.0[&node].health.fault.clone()),
         });
-        if self.published.as_ref().is_some_and(|(at, last)| *last == status && now < *at + AT_LEAST_EVERY) {
+        let is_known = self.published.as_ref().is_some_and(|(at, last)| *last == status && now < *at + AT_LEAST_EVERY);
+        if is_known && now >= self.repeats_until {
             return None;
         }
         self.published = Some((now, status.clone()));

@@ -113,8 +113,15 @@ impl Fact {
 
     /// What the operator saw before it is out of date.
     pub fn is_new_moment(&self) -> bool {
-        let is_act =
-            matches!(self, Self::Swept(_) | Self::Paused(_) | Self::Judged(..) | Self::Tended(..) | Self::Cancelled);
+        let is_act = matches!(
+            self,
+            Self::Swept(_)
+                | Self::Paused(_)
+                | Self::Judged(..)
+                | Self::Corrected(..)
+                | Self::Tended(..)
+                | Self::Cancelled
+        );
         is_act
             || self.starts_the_feeder()
             || matches!(self, Self::Stopped(_) | Self::Ordered(_) | Self::FinishChosen | Self::Revoked)

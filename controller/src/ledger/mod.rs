@@ -142,8 +142,12 @@ impl Ledger {
 
     pub fn add(&mut self, fact: Fact) {
         self.moment += u64::from(fact.is_new_moment());
+        if fact.takes_orders_back() {
+            self.doubtful_since_orders.clear();
+        }
         match &fact {
             &Fact::Read { classified: Classified { seen, .. }, sent_to } => {
+                self.this_pass += u32::from(self.is_unseen(seen.piece));
                 self.pieces.entry(seen.piece).or_default().read = Some(self.facts.len());
                 self.routes.extend(sent_to.map(|bucket| (seen.piece, Route { seen, bucket })));
             }
@@ -178,6 +182,7 @@ impl Ledger {
             Fact::Reopened(stop) => {
                 self.stage = stop.map_or(Stage::Sorting, Stage::Stopping);
                 self.is_reopened |= stop.is_none();
+                self.is_paused = false;
             }
             Fact::Recounted(pause) => self.stage = Stage::AwaitingOperator(pause.clone()),
             Fact::Swept(found) => self.tallies.sweeps.push(*found),
@@ -221,7 +226,7 @@ impl Ledger {
     fn land(&mut self, Landed { piece, landing }: Landed) {
         let sent_to = self.routes.remove(&piece).map(|route| route.bucket);
         self.pieces.entry(piece).or_default().landing = Some(landing);
-        self.this_pass += 1;
+        self.this_pass += u32::from(!self.is_unseen(piece));
         match landing {
             Landing::Sensed(bucket) | Landing::Inferred(bucket) => {
                 self.tallies.note_landing(&self.roles, bucket);
@@ -279,6 +284,10 @@ impl Ledger {
         }
     }
 
+    pub fn knows(&self, piece: PieceId) -> bool {
+        self.pieces.contains_key(&piece) || self.start.last_pieces.contains(&piece)
+    }
+
     pub fn landing(&self, piece: PieceId) -> Option<Landing> {
         self.pieces.get(&piece)?.landing
     }
@@ -296,7 +305,12 @@ impl Ledger {
 
     /// Of the pieces in doubt, how many the camera never reported.
     pub fn unseen(&self) -> u32 {
-        self.in_doubt.iter().filter(|&&piece| self.classified(piece).is_none()).count() as u32
+        self.in_doubt.iter().filter(|&&piece| self.is_unseen(piece)).count() as u32
+    }
+
+    /// It is in doubt and has no reading, so there may have been no such piece. It is not counted as fed.
+    pub fn is_unseen(&self, piece: PieceId) -> bool {
+        matches!(self.landing(piece), Some(Landing::InDoubt(_))) && self.classified(piece).is_none()
     }
 
     /// The orders that the operator has yet to confirm.
@@ -361,9 +375,9 @@ impl Ledger {
     }
 }
 
-pub fn edited(tub: &NewTub, TubEdit { name, pieces, cost }: &TubEdit) -> NewTub {
+pub fn edited(tub: &NewTub, TubEdit { name, pieces, cost, clears_cost }: &TubEdit) -> NewTub {
     let name = name.clone().unwrap_or(tub.name.clone());
-    NewTub { name, pieces: pieces.or(tub.pieces), cost: cost.or(tub.cost), ..tub.clone() }
+    NewTub { name, pieces: pieces.or(tub.pieces), cost: cost.or(tub.cost.filter(|_| !clears_cost)), ..tub.clone() }
 }
 
 pub fn apply(roles: &mut Roles, changes: &[(Bucket, Option<setsort_engine::Role>)]) {

@@ -25,7 +25,7 @@ const MIGRATIONS: [&str; 2] = ["
 "];
 /// Another program's hold on the file is a stall like any other.
 const BUSY_FOR_AT_MOST: Duration = Duration::from_secs(30);
-const EMPTY: &str = "it is empty, so all that it held is lost; restore a backup, or delete it to start afresh";
+const EMPTY: &str = "it is empty, so all that it held is lost; restore a backup, or delete it to start afresh, and remove any -wal file beside it";
 
 /// SQLite's write-ahead log, which holds the latest facts.
 fn journal_of(ledger: &Path) -> PathBuf {
@@ -114,7 +114,7 @@ pub fn check(ledger: &Path) -> Result<u32> {
     let connection = open_to_read(ledger, false)?;
     let checked = || {
         let verdict: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-        ensure!(verdict == "ok", verdict.replace('\n', " "));
+        ensure!(verdict == "ok", "its pages do not fit together");
         facts_of_last_tub(&connection)?;
         count_tubs(&connection)
     };

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, config::DbConfig, params};
 use setsort_proto::node::stash::lock_beside;
 
@@ -45,8 +45,11 @@ impl Store {
 
     fn take_over(path: &Path, lock: File) -> Result<(Self, LastTub)> {
         if !path.try_exists()? {
+            ensure!(!path.is_symlink(), "it is a link to a file that is not there; is that disk mounted?");
             schema::create(path)?;
         }
+        // SQLite keeps the journal beside the file that a link leads to.
+        let path = &path.canonicalize()?;
         let has_journal = schema::has_journal(path);
         let mut connection = schema::open_to_write(path)?;
         // Until the last run's ending is on record, its journal is the evidence that it is whole.
@@ -56,7 +59,7 @@ impl Store {
         let mishaps = mishaps(&connection, &boot, has_journal)?;
         if mishaps.contains(&Fact::JournalLost) {
             tracing::error!(
-                "the ledger was moved without its -wal file after a crash, so its last facts may be missing"
+                "the ledger was found without its -wal file after a crash, so its last facts may be missing"
             );
         }
         connection.execute_batch(

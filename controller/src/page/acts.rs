@@ -67,6 +67,7 @@ impl Fields {
                 name: Some(self.name.trim().to_owned()),
                 pieces: optional("weight", &self.weight, typed::pieces_by_weight)?,
                 cost: optional("cost", &self.cost, typed::amount)?,
+                clears_cost: true,
             }),
             "cancel" => Act::Cancel,
             "reopen" => Act::Reopen,

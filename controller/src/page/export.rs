@@ -29,6 +29,7 @@ pub async fn history(State(site): Shared) -> Reply<Response> {
 struct ExportPage {
     frame: Frame,
     tub: u32,
+    name: String,
     title: String,
     query: String,
     files: Vec<File>,
@@ -82,7 +83,8 @@ pub async fn show(State(site): Shared, Path(tub): Path<String>, Query(choice): Q
     };
     let files = [of_bricklink, (Format::Csv, "Rebrickable parts list")].map(file).into();
     let knows_bricklink = catalog.bricklink().knows_parts() && catalog.bricklink().knows_colors();
-    Ok(render(&ExportPage { frame: tub.frame, tub: tub.number, title, query, files, knows_bricklink })?.into_response())
+    Ok(render(&ExportPage { frame: tub.frame, tub: tub.number, name, title, query, files, knows_bricklink })?
+        .into_response())
 }
 
 fn download(title: &str, format: Format, text: String) -> Response {

@@ -35,6 +35,7 @@ struct Page<'a> {
     /// Whether another pass follows the orders, and whether they end one.
     goes_on: bool,
     ends_pass: bool,
+    only_feeds_hold: bool,
     notes: Vec<String>,
     rows: Vec<(String, Vec<Card>)>,
     pieces: Vec<Routed>,
@@ -66,6 +67,9 @@ pub async fn show(State(site): Shared) -> Reply {
         steps: steps.into_iter().zip(sheets.chain(std::iter::repeat(None))).collect(),
         goes_on: orders.is_some_and(|orders| !orders.feed.is_empty()),
         ends_pass: status.phase == Phase::AwaitingOperator,
+        only_feeds_hold: orders
+            .zip(snapshot.layout.as_ref())
+            .is_some_and(|(orders, layout)| orders.pack.is_empty() && orders.feed == [Place::Bucket(layout.safe)]),
         notes: words::doubts(status).into_iter().chain(status.searches.iter().map(words::search)).collect(),
         rows: rows(status, snapshot.layout.as_ref())
             .into_iter()
@@ -127,7 +131,7 @@ fn problem(name: &str) -> Option<&str> {
         Problem::GarbledFrame => "noise on the board's cable. Keep it away from the motors",
         Problem::NoRoute => "no bucket was chosen in time, so the piece went to the hold. Check the classifier's speed",
         Problem::DropNotSensed => "a piece was not seen to fall. Check the drop sensor",
-        Problem::PieceOutsidePass => "a piece came while no pass was running. Raise `feeder_lag_ms`",
+        Problem::PieceOutsidePass => "a piece came while no pass was running. Raise feeder_lag_ms in the settings",
         Problem::DoubledPiece | Problem::ChuteTooSlow => "pieces came too close together. Slow the feeder",
         Problem::ChuteFault => "the chute broke off a move. Check that it runs freely",
         Problem::MalformedMessage | Problem::RefusedNode | Problem::BadRoute => {

@@ -41,7 +41,7 @@ impl Failure {
     }
 
     fn new(status: StatusCode, message: impl Display) -> Self {
-        Self { status, message: words::capital(message) + "." }
+        Self { status, message: words::quoted(&words::capital(message)) + "." }
     }
 }
 

@@ -81,6 +81,8 @@ struct List {
     rows: Vec<Row>,
     /// What was looked up, and how many sets fit it.
     search: Option<(String, usize)>,
+    /// Once the first pass is over, a set's count takes the place of its forecast.
+    is_forecasting: bool,
 }
 
 #[derive(Deserialize)]
@@ -89,15 +91,14 @@ pub struct Search {
     find: String,
 }
 
-/// Phones type curly quotes and long dashes, and catalogues have both kinds.
+/// Without accents and punctuation, which phones and catalogues each write in their own way.
 fn folded(text: &str) -> String {
-    text.to_lowercase().replace(['‘', '’', 'ʼ', '`', '´'], "'").replace(['“', '”', '„'], "\"").replace(['–', '—'], "-")
+    deunicode::deunicode(text).to_lowercase().replace(|c: char| c.is_ascii_punctuation(), "")
 }
 
 /// Those whose number or name holds every word. The set with that very number comes first.
 fn found(catalog: &Catalog, text: &str) -> Vec<SetId> {
-    let text = folded(text);
-    let exact = catalog.find_set(&text);
+    let (exact, text) = (catalog.find_set(text), folded(text));
     let fits = |&id: &SetId| {
         let title = folded(&format!("{} {}", catalog.set(id).number, catalog.set(id).name));
         Some(id) != exact && text.split_whitespace().all(|word| title.contains(word)) && catalog.set(id).size() > 0
@@ -108,12 +109,13 @@ fn found(catalog: &Catalog, text: &str) -> Vec<SetId> {
 pub async fn list(State(site): Shared, Query(Search { find }): Query<Search>) -> Reply {
     let (frame, catalog) = (site.frame("sets").await, &site.knowledge.catalog);
     let (status, trends) = (&frame.snapshot.status, &frame.snapshot.trends);
+    let is_forecasting = status.pass == 1 && !matches!(status.phase, Phase::AwaitingOperator | Phase::Finished);
     let plain_row =
         |number: &str| Row { set: Standing::new(catalog, status, number), likely: None, points: String::new() };
     if !find.trim().is_empty() {
         let sets = found(catalog, &find);
         let rows = sets.iter().take(MOST_FOUND).map(|&set| plain_row(&catalog.set(set).number)).collect();
-        return render(&List { frame, rows, search: Some((find, sets.len())) });
+        return render(&List { frame, rows, search: Some((find, sets.len())), is_forecasting });
     }
     let is_lead = |(set, _): &(&LikelySet, _)| set.one_of.first().is_none_or(|lead| *lead == set.set);
     let row = |(likely, trend): (&LikelySet, &Vec<_>)| Row {
@@ -134,7 +136,7 @@ pub async fn list(State(site): Shared, Query(Search { find }): Query<Search>) ->
             rows.push(plain_row(number));
         }
     }
-    render(&List { frame, rows, search: None })
+    render(&List { frame, rows, search: None, is_forecasting })
 }
 
 #[derive(Deserialize)]

@@ -4,7 +4,7 @@ use setsort_engine::{Job, Role, Tub, sweeps};
 use setsort_proto::{Bucket, Chore, Layout, Orders, TubEdit, Verdict};
 
 use super::{Workflow, resume};
-use crate::ledger::{self, Closing, Fact};
+use crate::ledger::{self, Closing, Fact, Stage};
 
 const MOST_PRICE: f32 = 1e9;
 const MOST_VERDICTS: usize = 200;
@@ -13,6 +13,9 @@ impl Workflow {
     /// A finished tub's line in the history follows.
     pub fn edit(&mut self, edit: &TubEdit) -> Result<(), String> {
         Tub::check(&ledger::edited(&self.ledger.tub, edit)).map_err(|error| error.to_string())?;
+        if edit.pieces.is_some() && (self.ledger.pass() > 1 || self.ledger.stage == Stage::Finished) {
+            return Err("the first pass has counted the pieces, so a weight would change nothing".to_owned());
+        }
         self.record(Fact::Edited(edit.clone()));
         if let Some(pieces) = edit.pieces {
             self.tell_engines(|tub| tub.guess_size(pieces));
@@ -25,12 +28,18 @@ impl Workflow {
     }
 
     /// The history lists it only if sets have been packed from it.
-    pub fn cancel(&mut self) {
+    pub fn cancel(&mut self) -> Result<(), String> {
+        if self.ledger.pause().is_some_and(|pause| !pause.orders.pack.is_empty()) {
+            return Err(
+                "the sets in these orders would be forgotten; confirm the orders, or reopen the pass, first".to_owned()
+            );
+        }
         self.record(Fact::Cancelled);
         self.before_orders = None;
         if !self.ledger.packs.is_empty() {
             self.close(self.stock());
         }
+        Ok(())
     }
 
     pub fn swept(&mut self, found: u32) -> Result<(), String> {

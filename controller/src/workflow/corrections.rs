@@ -75,8 +75,10 @@ impl Workflow {
 
     fn element_named(&self, part: &str, color: &str) -> Result<Element, String> {
         let catalog = &self.knowledge.catalog;
-        let named = || catalog.parts().iter().find(|known| known.name.eq_ignore_ascii_case(part.trim()));
-        let part_number = named().filter(|_| catalog.find_mould(part).is_none()).map_or(part, |known| &known.number);
+        let letters = |name: &str| name.to_lowercase().replace(' ', "");
+        let typed = letters(part);
+        let named = || catalog.parts().iter().find(|known| letters(&known.name) == typed);
+        let part_number = catalog.find_mould(part).is_none().then(named).flatten().map_or(part, |known| &known.number);
         let by_number = color.trim().parse().ok().map(ColorId).filter(|&id| catalog.color(id).is_some());
         let color =
             by_number.or(catalog.find_color(color)).ok_or_else(|| format!("the catalogue has no colour {color:?}"))?;

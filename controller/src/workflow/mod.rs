@@ -216,7 +216,11 @@ impl Workflow {
 
     fn give_up_on_readings(&mut self, but_for: usize) {
         let overdue = ..self.awaiting_reading.len().saturating_sub(but_for.min(MOST_AWAITING_READING));
-        Vec::from_iter(self.awaiting_reading.drain(overdue)).into_iter().for_each(|piece| self.tell_engine(piece));
+        for piece in Vec::from_iter(self.awaiting_reading.drain(overdue)) {
+            if !self.ledger.is_unseen(piece) {
+                self.tell_engine(piece);
+            }
+        }
     }
 
     /// Of a piece that has landed.

@@ -65,7 +65,7 @@ pub fn engine(knowledge: &Arc<Knowledge>, ledger: &Ledger) -> Result<(Tub, Vec<P
                 continue;
             }
         };
-        if is_in_pass && !tickets.contains_key(&piece) {
+        if is_in_pass && !tickets.contains_key(&piece) && !ledger.is_unseen(piece) {
             let reading = ledger.classified(piece).map_or(&unread, |classified| &classified.reading);
             tickets.insert(piece, recall.piece(reading, ledger.bucket_of(piece), &roles));
             fed.push(piece);

@@ -6,6 +6,7 @@ use setsort_engine::sweeps::Model;
 use setsort_proto::{Left, Place, PlaceStatus, Purpose, Search, Searched};
 
 use super::Workflow;
+use crate::ledger::Stage;
 
 const MOST_REMEMBERED: usize = 16;
 
@@ -21,7 +22,7 @@ impl Workflow {
         let (economics, sweeps) = (&self.knowledge.economics, &self.ledger.tallies.sweeps);
         let (pieces, value) = self.sought(places.iter().map(|listed| &listed.purpose));
         let mut searches = Vec::new();
-        if !sweeps.is_empty() {
+        if !sweeps.is_empty() && self.ledger.stage != Stage::Finished {
             let piece_value = economics.bulk_per_piece + value / pieces.max(self.tub.size() as f32).max(1.0);
             searches.push(self.searches.advise(Searched::Machine, sweeps, None, piece_value, economics.cost_per_sweep));
         }

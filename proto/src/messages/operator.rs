@@ -79,6 +79,8 @@ pub struct TubEdit {
     pub name: Option<String>,
     pub pieces: Option<u32>,
     pub cost: Option<f32>,
+    /// With no `cost`, the tub then has none.
+    pub clears_cost: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -249,9 +251,9 @@ fn if_recorded<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(deseria
 }
 
 impl TubStatus {
-    /// Whether over a third of the pass is thought to be still in the hopper.
+    /// Whether over a tenth of the pass is thought to be still in the hopper. A set that lacks as much fetches half its price.
     pub fn has_much_to_come(&self) -> bool {
-        self.to_come > self.fed_this_pass / 2
+        self.to_come > self.fed_this_pass / 9
     }
 }
 

@@ -17,10 +17,18 @@ pub enum Presence {
 /// Said only when two copies of a node hear each other. The one with the greater claim stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Claim {
-    /// It is false for a controller whose ledger has no tub.
-    pub has_work: bool,
+    pub work: Work,
     pub tenure: Tenure,
     pub run: RunId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Work {
+    /// A controller whose ledger has no tub.
+    None,
+    Idle,
+    /// A controller that has been on the rig, with a tub under way.
+    Sorting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -7,7 +7,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use crate::{Claim, DecodeError, Delivery, Message, Node, PROTOCOL_VERSION, Presence, RunId, Tenure, Topic};
+use crate::{Claim, DecodeError, Delivery, Message, Node, PROTOCOL_VERSION, Presence, RunId, Tenure, Topic, Work};
 
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
 const ABSENT_AFTER: Duration = Duration::from_secs(3);
@@ -100,15 +100,22 @@ enum Stage {
     Left,
 }
 
+/// Another copy, whose heartbeats keep coming and which has not answered this one's claim.
+#[derive(Clone, Copy, Debug)]
+struct Rival {
+    run: RunId,
+    since: Duration,
+    heard_at: Duration,
+}
+
 #[derive(Debug)]
 pub struct Membership {
     who: Who,
     run: RunId,
     stage: Stage,
-    has_work: bool,
+    work: Work,
     was_active: bool,
-    /// A rival that has not answered this node's claim, and when it was first heard.
-    rival: Option<(RunId, Duration)>,
+    rival: Option<Rival>,
     held: Vec<Incoming>,
     /// When each node that is taken to be there was last heard.
     alive: BTreeMap<Node, Duration>,
@@ -126,7 +133,7 @@ impl Membership {
             who,
             run,
             stage: Stage::Down { has_said_so: false },
-            has_work: true,
+            work: Work::Idle,
             was_active: false,
             rival: None,
             held: Vec::new(),
@@ -139,9 +146,8 @@ impl Membership {
         }
     }
 
-    /// A copy without work gives way to any that has some.
-    pub fn set_has_work(&mut self, has_work: bool) {
-        self.has_work = has_work;
+    pub fn set_work(&mut self, work: Work) {
+        self.work = work;
     }
 
     /// The payload to send, unless this is no time to speak. Nothing is kept for later, since it could be stale by then.
@@ -282,16 +288,18 @@ impl Membership {
 
     /// Another copy's heartbeat has come. Its run is not known if it speaks another version.
     fn contest(&mut self, now: Duration, rival: Option<RunId>) {
-        let known = self.rival.filter(|&(run, _)| Some(run) == rival);
-        self.rival = known.or(rival.map(|run| (run, now)));
-        let is_unanswered = self.rival.is_none_or(|(_, since)| now >= since + CLAIM_ANSWERED_WITHIN);
+        // After a gap, its link may have stalled with the claim in it.
+        let known = self.rival.filter(|known| Some(known.run) == rival && now < known.heard_at + 2 * HEARTBEAT);
+        self.rival = rival.map(|run| Rival { run, since: known.map_or(now, |known| known.since), heard_at: now });
+        let is_unanswered = self.rival.is_none_or(|rival| now >= rival.since + CLAIM_ANSWERED_WITHIN);
         let gives_way = !self.is_active() || rival.is_some_and(|rival| rival < self.run);
         if is_unanswered && gives_way {
             return self.refuse();
         }
         self.send_claim(now);
         if self.is_active() {
-            // The rival's state has taken the place of this node's.
+            // The rival's state has taken the place of this node's, and the node starts its view of the others afresh.
+            self.forget_state();
             self.deliver(Incoming::Connected);
         } else {
             self.stage = Stage::Probing { until: now + RIVAL_SHOWS_WITHIN };
@@ -302,6 +310,7 @@ impl Membership {
         if rival.run == self.run {
             return;
         }
+        self.rival = None;
         if rival > self.claim(now) { self.refuse() } else { self.send_claim(now) }
     }
 
@@ -312,7 +321,9 @@ impl Membership {
             Stage::Active { .. } => Tenure::New,
             _ => Tenure::Starting,
         };
-        Claim { has_work: self.has_work, tenure, run: self.run }
+        // A newcomer's tub may be that of an old copy of the ledger.
+        let work = if tenure < Tenure::Returning { self.work.min(Work::Idle) } else { self.work };
+        Claim { work, tenure, run: self.run }
     }
 
     fn send_claim(&mut self, now: Duration) {

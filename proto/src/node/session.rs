@@ -20,7 +20,7 @@ use super::{
     membership::{Action, Membership, Signal},
     process,
 };
-use crate::{Delivery, Message, Presence, RigName, RunId, Topic};
+use crate::{Delivery, Message, Presence, RigName, RunId, Topic, Work};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 const RECONNECT_AFTER: Duration = Duration::from_millis(250);
@@ -102,8 +102,8 @@ impl Session {
         self.publisher.publish(message);
     }
 
-    pub fn set_has_work(&self, has_work: bool) {
-        self.publisher.0.membership().set_has_work(has_work);
+    pub fn set_work(&self, work: Work) {
+        self.publisher.0.membership().set_work(work);
     }
 
     /// Sends what is queued and says goodbye.

@@ -27,7 +27,7 @@ pub struct Trace {
     /// The trips that the controller, asked for the contents, ever listed in the wrong place or twice.
     pub misplaced: BTreeSet<usize>,
     pub has_finished: bool,
-    /// For each start of the actuator: whether a halt had been sent to its disk, and whether it started halted.
+    /// For each start of the actuator: whether it had reported a halt in time to save it, and whether it started halted.
     pub halts_at_starts: Vec<(bool, bool)>,
     /// Of the pieces fed well after the last fault.
     pub calm_since: Duration,

@@ -18,15 +18,12 @@ pub struct StateFile<T> {
 pub struct Disk<T> {
     pub is_full: bool,
     pub is_damaged: bool,
-    /// The last value that it was asked to take, whether or not it did.
-    pub offered: T,
     held: T,
     is_marked: bool,
 }
 
 impl<T: Clone> Medium<T> for Disk<T> {
     fn replace(&mut self, value: &T) -> bool {
-        self.offered = value.clone();
         if !self.is_full {
             (self.held, self.is_damaged) = (value.clone(), false);
         }

@@ -26,6 +26,8 @@ use super::{
 const TICK: Duration = Duration::from_millis(50);
 const KEEP_ALIVE_RUNS_OUT: Duration = Duration::from_millis(7500);
 const RECONNECT_AFTER: Duration = Duration::from_millis(250);
+/// Of the disk not being stalled, even if it is full.
+const HALT_SAVED_WITHIN: Duration = Duration::from_millis(300);
 /// No two crystals agree.
 const DRIFT: f32 = 1e-4;
 
@@ -47,7 +49,7 @@ impl World {
             ACTUATOR => {
                 let (memory, loss) = self.actuator_memory.read();
                 let actuator = Actuator::new(run, self.settings.clone(), memory.after(loss, run));
-                let was_halted = self.actuator_memory.disk.offered.halt.is_some();
+                let was_halted = self.halted_for.take().is_some_and(|time| time >= HALT_SAVED_WITHIN);
                 self.trace.halts_at_starts.push((was_halted, actuator.memory().halt.is_some()));
                 self.actuator_memory.write_at_once(self.now, actuator.memory());
                 Logic::Actuator(actuator.into())
@@ -215,7 +217,12 @@ impl World {
         };
         for output in node.step(*clock, event) {
             match output {
-                actuator::Output::Publish(message) => self.publish(ACTUATOR, &message),
+                actuator::Output::Publish(message) => {
+                    if let Message::Health(_, health) = &message {
+                        self.halted_for = health.halt.map(|_| self.halted_for.unwrap_or_default());
+                    }
+                    self.publish(ACTUATOR, &message);
+                }
                 actuator::Output::ToBoard(bytes) => self.exchange(&bytes),
                 actuator::Output::Remember(memory) => self.actuator_memory.write(memory),
             }

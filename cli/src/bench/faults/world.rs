@@ -38,6 +38,8 @@ pub struct World {
     pub hosts: [Host; CLIENTS],
     pub mischief: Mischief,
     pub lost_power: bool,
+    /// While the actuator says that it is halted: for how long its disk has not been stalled since.
+    pub halted_for: Option<Duration>,
     pub workshop: Workshop,
     pub settings: actuator::settings::Rig,
     pub operator: Operator,
@@ -77,6 +79,7 @@ impl World {
             network: Network::default(),
             mischief: Mischief::default(),
             lost_power: false,
+            halted_for: None,
             settings: Section::load(&Settings::parse(&format!("[actuator]\n{blueprint}"), Path::new("simulation"))?)?
                 .rig()?,
             operator: Operator::new(NewTub { max_passes: Some(3), ..workshop.weigh() }),
@@ -126,6 +129,10 @@ impl World {
         }
         if self.now == FAULTS_FOR {
             self.rig.machine.stalls = 0;
+        }
+        // A jam lasts until it is cleared, however long ago it struck.
+        if self.rig.machine.is_jammed {
+            self.trace.calm_since = self.trace.calm_since.max(self.now + STEP);
         }
         // One miss does not stop the rig, so a jam on the very last piece is for the operator to find.
         if self.now >= FAULTS_FOR + RECOVERY && self.rig.machine.is_jammed && self.rig.machine.hopper == 0 {
@@ -189,6 +196,9 @@ impl World {
         let is_full = self.now < self.mischief.disk_full_until;
         (self.bridge_memory.disk.is_full, self.actuator_memory.disk.is_full) = (is_full, is_full);
         if self.now >= self.mischief.disk_stalled_until {
+            if self.hosts[ACTUATOR].process.is_some() {
+                self.halted_for = self.halted_for.map(|time| time + STEP);
+            }
             self.bridge_memory.advance(self.now);
             if let Some(memory) = self.actuator_memory.advance(self.now) {
                 self.give(ACTUATOR, Input::Remembered(memory.halt.map(|halt| halt.id)));

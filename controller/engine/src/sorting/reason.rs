@@ -28,7 +28,7 @@ impl Sorter {
             |set| format!("{} {}", self.knowledge.catalog.set(set).number, self.knowledge.catalog.set(set).title());
         let reason = match record.reason {
             _ if record.is_corrected => "you corrected it after it was sent".to_owned(),
-            Reason::Needed { set, value } => format!("{} needs it, which is worth {value:.2}", title(set)),
+            Reason::Needed { set, value } => format!("{} needs it, and gains {value:.2} by it", title(set)),
             Reason::Waiting { set, value } => {
                 format!("held for {}, which has no bucket yet; worth {value:.2} after feeding it again", title(set))
             }
