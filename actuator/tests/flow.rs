@@ -195,3 +195,15 @@ fn a_piece_that_was_never_announced_and_is_not_seen_to_fall_is_in_doubt() {
     bench.until("both are reported", |bench| bench.reported().len() == 3);
     assert_eq!(bench.reported()[1..], [Landing::InDoubt(Some(SAFE)); 2]);
 }
+
+#[test]
+fn all_that_was_behind_a_gate_that_failed_while_open_is_in_doubt() {
+    let mut bench = Bench::running(Blueprint { has_sensor: false, ..Blueprint::usual(BoardKind::Native, 13) });
+    let (first, second) = (bench.drop_in_quietly(), bench.drop_in_quietly());
+    bench.route(second, SAFE.0);
+    bench.hear(Message::Seen(first));
+    bench.until("the gate opens", |bench| bench.rig.machine.gate_open);
+    bench.rig.reset_board();
+    bench.until("both are reported", |bench| bench.reported().len() == 2);
+    assert_eq!(bench.in_doubt(), 2);
+}

@@ -103,7 +103,10 @@ pub fn run(args: Args) -> Result<()> {
                 tape.heard(now, incoming);
                 // Only now is it known to be the rig's controller.
                 if *incoming == Incoming::Connected && wills.is_none() {
-                    wills = Some(home_automation::announce(&settings)?);
+                    match home_automation::announce(&settings) {
+                        Ok(left) => wills = Some(left),
+                        Err(error) => break Err(error),
+                    }
                 }
             }
             for output in controller.step(now, event) {

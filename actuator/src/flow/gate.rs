@@ -52,7 +52,7 @@ pub struct Gate {
     may_hold_counted: bool,
     /// When the gate last shut on what may have been everything behind it.
     emptied_at: Option<Duration>,
-    /// When it last shut over a bucket other than the safe one.
+    /// When it last shut over a bucket other than the safe one, or was broken off.
     shut_unsafely: Option<(Duration, Bucket)>,
     rest: Rest,
     /// Since when the chute has had nothing to do, and whether it has gone to wait for the next piece.
@@ -256,7 +256,8 @@ impl Flow for Gate {
         // By the time that the chute is back, a route may be out of date.
         line.flights.queue.iter_mut().for_each(|flight| flight.is_diverted = true);
         if let Some(Opening { bucket, piece, .. }) = self.opening.take() {
-            self.note_shut(now, bucket, line);
+            // Even over the safe bucket, since the chute may move before all that was behind the gate has fallen.
+            self.shut_unsafely = Some((now, bucket));
             (self.clear_at, self.may_hold_counted) = (Some(now), piece.is_some());
             if self.uncounted != Uncounted::None {
                 self.uncounted = report_uncounted(now, line);

@@ -40,8 +40,8 @@ const ROUTES_REPEATED_AT_ONCE: usize = 100;
 const LANDING_PATIENCE: Duration = Duration::from_secs(10);
 /// After an outage, orders wait this long for the facts that the other nodes send again.
 const CATCH_UP: Duration = Duration::from_millis(1500);
-/// Of connecting, the other nodes have sent all the facts that they had left over.
-const LEFTOVERS_COME_WITHIN: Duration = Duration::from_secs(10);
+/// Within this time of connecting, the other nodes have sent all the facts that were waiting in their outboxes.
+const BACKLOG_COMES_WITHIN: Duration = Duration::from_secs(10);
 const LAST_PIECES: usize = 1000;
 
 #[derive(Clone, Debug)]
@@ -78,8 +78,8 @@ pub struct Controller {
     workflow: Option<Workflow>,
     /// How many the ledger has.
     tubs: u32,
-    leftovers_until: Duration,
-    /// Pieces that were left over while no tub was under way. This may be a spare, and they another controller's.
+    backlog_until: Duration,
+    /// Pieces of a backlog that came while no tub was under way. This may be a spare, and they another controller's.
     unclaimed: BTreeSet<PieceId>,
     /// Each with its route, once it has one, and when to send that again.
     in_flight: BTreeMap<PieceId, Option<(Route, Duration)>>,
@@ -132,7 +132,7 @@ impl Controller {
             misfit: None,
             workflow: None,
             tubs: last_tub.number,
-            leftovers_until: Duration::ZERO,
+            backlog_until: Duration::ZERO,
             unclaimed: BTreeSet::new(),
             in_flight: BTreeMap::new(),
             settled: HashSet::new(),
@@ -217,7 +217,7 @@ impl Controller {
                     Incoming::Connected => {
                         (self.feed_announced, self.last_progress) = (None, None);
                         self.status_publisher.repeat(now);
-                        self.leftovers_until = now + LEFTOVERS_COME_WITHIN;
+                        self.backlog_until = now + BACKLOG_COMES_WITHIN;
                         self.catching_up_until = now + CATCH_UP;
                     }
                     Incoming::Disconnected(_) => self.catching_up_until = Duration::MAX,
@@ -337,7 +337,7 @@ impl Controller {
 
     fn confirm(&mut self, now: Duration, stored: Stored) {
         let is_own = self.work() == Work::Sorting || self.ledger().is_some_and(|ledger| ledger.knows(stored.piece));
-        if !is_own && now < self.leftovers_until && self.unclaimed.len() < LAST_PIECES / 2 {
+        if !is_own && now < self.backlog_until && self.unclaimed.len() < LAST_PIECES / 2 {
             self.unclaimed.insert(stored.piece);
         }
         if !self.unclaimed.contains(&stored.piece) {
