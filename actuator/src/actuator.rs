@@ -25,6 +25,8 @@ const FEEDER_STOPS_WITHIN: Duration = Duration::from_millis(50);
 /// For the bridge to have rig time after it first asks, and for one that never asks.
 const CLOCK_ARRIVES_WITHIN: Duration = Duration::from_millis(150);
 const CLOCK_IS_ASKED_WITHIN: Duration = Duration::from_secs(1);
+/// A step that comes this much too late shows that the process was held up.
+const STALL: Duration = Duration::from_millis(500);
 const REMEMBERED_HALTS: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -83,6 +85,7 @@ pub struct Actuator {
     line: Line,
     flow: Box<dyn Flow>,
     peers: Peers,
+    is_feeding: bool,
     /// When the feeder last ran, until all that it fed must have been announced.
     fed_at: Option<Duration>,
     last_seen_at: Duration,
@@ -138,6 +141,7 @@ impl Actuator {
             line: Line { rig, chute, flights, reporter, misses: 0 },
             flow,
             peers: Peers::default(),
+            is_feeding: false,
             fed_at: was_feeding.then_some(Duration::ZERO),
             last_seen_at: Duration::ZERO,
             asker: None,
@@ -177,6 +181,10 @@ impl Actuator {
     /// `now` is the time since the actuator started, which is rig time.
     pub fn step(&mut self, now: Duration, event: Event) -> Vec<Output> {
         let had_bridge = self.peers.bridge.is_some();
+        // A board with no watchdog goes on feeding while this computer stands still.
+        if self.is_feeding && now > self.wake_at + STALL {
+            self.fed_at = Some(now);
+        }
         match event {
             Event::Broker(Incoming::Message(message)) => self.receive(now, message),
             Event::Broker(incoming) => {
@@ -214,7 +222,7 @@ impl Actuator {
     fn receive(&mut self, now: Duration, message: Message) {
         let online = |presence| if let Presence::Online(run) = presence { Some(run) } else { None };
         match message {
-            Message::Seen(seen) => self.expect(now, seen),
+            Message::Seen(seen) => self.expect(now, seen, false),
             Message::Route(route) => self.route(now, route),
             Message::Stored(Stored { piece, fact: Fact::Landed }) => self.line.reporter.outbox.confirm(piece),
             Message::Feed(feed) => self.peers.feed = Some(feed),
@@ -262,11 +270,12 @@ impl Actuator {
         }
     }
 
-    fn expect(&mut self, now: Duration, Seen { piece, at, blur_millis, speed }: Seen) {
+    fn expect(&mut self, now: Duration, Seen { piece, at, blur_millis, speed }: Seen, may_be_old: bool) {
         let (seen_at, doubt) = match at.map(|at| at.on_clock_of(self.run)) {
             Some(Some(at)) => (at.min(now), None),
             Some(None) => (now, Some("it was seen before the actuator restarted")),
             None if self.asker == Some(piece.run) => (now, Some("it was seen before the vision bridge had rig time")),
+            None if may_be_old => (now, Some("it was seen by an earlier vision bridge, which gave no time")),
             None => (now, None),
         };
         self.last_seen_at = self.last_seen_at.max(if doubt.is_none() { seen_at } else { Duration::ZERO });
@@ -281,7 +290,8 @@ impl Actuator {
     }
 
     fn route(&mut self, now: Duration, Route { seen, bucket }: Route) {
-        self.expect(now, seen);
+        // Unlike an announcement, a route is repeated, also after every node has restarted.
+        self.expect(now, seen, self.peers.bridge_online != Some(seen.piece.run));
         let Line { rig, flights, reporter, .. } = &mut self.line;
         let Some(flight) = flights.find(seen.piece).filter(|flight| flight.route.is_none()) else { return };
         flight.route = Some(if bucket.0 < rig.layout.buckets { bucket } else { rig.layout.safe });
@@ -309,7 +319,11 @@ impl Actuator {
         let is_accounted_for = |at: &Duration| {
             bridge.is_some() && self.flow.is_at_rest(&self.line) && now > *at + lag + DEATH_NOTICED_WITHIN
         };
+        self.is_feeding = feeds;
         self.fed_at = if feeds { Some(now) } else { self.fed_at.filter(|at| !is_accounted_for(at)) };
+        if bridge.is_none() && self.fed_at.is_some_and(|at| now >= at + lag) {
+            self.flow.stays_blind(now, &mut self.line);
+        }
         let all_have_gone = self.flow.is_at_rest(&self.line) && self.fed_at.is_none_or(|at| now >= at + lag);
         let is_parked = self.line.chute.ready_at(now).is_some() || !self.line.chute.is_up();
         if self.stop_by.is_some_and(|deadline| now >= deadline || (all_have_gone && is_parked)) {

@@ -2,6 +2,8 @@
 
 mod common;
 
+use std::time::Duration;
+
 use common::{BRIDGE, Bench, SAFE, scattered};
 use setsort_actuator::Event;
 use setsort_proto::{node::Incoming, *};
@@ -206,4 +208,38 @@ fn all_that_was_behind_a_gate_that_failed_while_open_is_in_doubt() {
     bench.rig.reset_board();
     bench.until("both are reported", |bench| bench.reported().len() == 2);
     assert_eq!(bench.in_doubt(), 2);
+}
+
+#[test]
+fn a_belt_warns_once_of_a_bridge_that_went_while_it_fed_even_if_that_stays_away() {
+    let mut bench = belt();
+    bench.hear(Message::Presence(Node::VisionBridge, Presence::Offline));
+    bench.wait(10.0);
+    assert_eq!(bench.in_doubt(), 1);
+    bench.hear(Message::Presence(Node::VisionBridge, Presence::Online(BRIDGE)));
+    bench.wait(10.0);
+    assert_eq!(bench.in_doubt(), 1);
+}
+
+#[test]
+fn what_was_fed_unseen_while_the_actuator_stood_still_is_reported() {
+    let mut bench = Bench::running(Blueprint { has_sensor: false, ..Blueprint::usual(BoardKind::SorterV2, 13) });
+    bench.drop_in_quietly();
+    bench.now += Duration::from_secs(15);
+    bench.step(Event::Tick);
+    bench.step(Event::Broker(Incoming::Disconnected("lost".into())));
+    bench.wait(1.0);
+    bench.connect();
+    bench.wait(60.0);
+    assert_eq!((bench.fallen(), bench.in_doubt()), (vec![Some(0)], 1));
+}
+
+#[test]
+fn a_repeated_route_for_an_earlier_bridges_piece_with_no_time_is_in_doubt() {
+    let mut bench =
+        Bench::running(Blueprint { has_belt: true, has_sensor: false, ..Blueprint::usual(BoardKind::Native, 13) });
+    let piece = PieceId { run: RunId(BRIDGE.0 + 1), serial: 0 };
+    bench.route(Seen { piece, at: None, blur_millis: 0, speed: None }, 4);
+    bench.until("it is reported", |bench| bench.landings.contains_key(&piece));
+    assert_eq!(bench.landings[&piece].bucket(), None);
 }

@@ -14,6 +14,7 @@ fn while_the_ledger_is_locked_no_road_leads_to_orders_that_a_kill_would_forget()
     shop.start();
     eventually("the hopper runs empty", || shop.rig.has_run_empty());
     eventually("the page shows the pass", || shop.get("/").contains("Pass 1 is running"));
+    eventually("so does the status", || shop.retained_status()["phase"] == "sorting");
     let hog = rusqlite::Connection::open(shop.rig_path("ledger.sqlite")).unwrap();
     hog.busy_timeout(std::time::Duration::from_secs(30)).and_then(|()| hog.execute_batch("BEGIN IMMEDIATE")).unwrap();
     let mut asker = shop.command(&["tub", "end-pass"]).stdout(std::process::Stdio::piped()).spawn().unwrap();

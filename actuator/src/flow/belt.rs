@@ -34,6 +34,8 @@ pub struct Belt {
     window: Duration,
     longest_move: Duration,
     pieces: u64,
+    /// It has reported the bridge's present absence.
+    has_warned: bool,
     /// For each bucket, the number of the last piece that was meant for it.
     last_wanted: Vec<u64>,
 }
@@ -48,6 +50,7 @@ impl Belt {
             window,
             longest_move: planned(rig, moves.fold(0.0, f32::max)),
             pieces: 0,
+            has_warned: false,
             last_wanted: vec![0; rig.layout.buckets.into()],
         }
     }
@@ -176,7 +179,16 @@ impl Flow for Belt {
 
     fn interrupted(&mut self, _: Duration, _: &mut Line) {}
 
+    /// The pass may end before the bridge is back, so the warning cannot wait for that.
+    fn stays_blind(&mut self, now: Duration, line: &mut Line) {
+        if !self.has_warned {
+            self.has_warned = true;
+            line.reporter.unannounced(now, Some(line.safe()), "one may have come while the vision bridge was down");
+        }
+    }
+
     fn was_blind(&mut self, now: Duration, line: &mut Line) {
-        line.reporter.unannounced(now, Some(line.safe()), "one may have come while the vision bridge was down");
+        self.stays_blind(now, line);
+        self.has_warned = false;
     }
 }

@@ -75,6 +75,8 @@ pub trait Flow {
     }
     /// The bridge has gone, and the feeder has run since its last piece.
     fn lost_sight(&mut self) {}
+    /// The bridge is still away, and the last piece that was fed has had time to pass the camera.
+    fn stays_blind(&mut self, _now: Duration, _line: &mut Line) {}
     /// The bridge is back. The feeder ran as it went, so a piece may have passed the camera unannounced.
     fn was_blind(&mut self, now: Duration, line: &mut Line);
 }
